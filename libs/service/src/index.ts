@@ -1,0 +1,12 @@
+export { type Clock, every, systemClock } from './clock.ts';
+export { ConfigTable, type ConfigValues } from './config/config-table.ts';
+export { type ConfigSources, gatherProperties, type Properties } from './config/gather-properties.ts';
+export { referenceTable } from './config/reference-table.ts';
+export { ConfigType, LONG_MAX, type Setting, setting, splitList } from './config/setting.ts';
+export { type Endpoint, formatEndpoint, parseEndpoint } from './endpoint.ts';
+export { ConfigError, PortInUseError, StartupError } from './errors.ts';
+export { type ForegroundService, runInForeground } from './foreground.ts';
+export { type AdminServer, type AdminServerOptions, type Health, startAdminServer } from './http/admin-server.ts';
+export type { MetricFamily } from './http/metrics.ts';
+export { listen } from './listen.ts';
+export { createLogger, LOG_LEVELS, type Logger, type LogLevel, silentLogger } from './logger.ts';
