@@ -1,0 +1,62 @@
+import { ConfigType } from '@millrace/service';
+import { BROKER_TABLE } from './broker-settings.ts';
+import { hasNoEffect, isUnsupported } from './foreign-keys.ts';
+import { type ConfigLayers, type Overrides, resolveTopicConfig, topicDefaultsOf } from './layers.ts';
+import { TOPIC_TABLE, type TopicConfig } from './topic-settings.ts';
+
+/**
+ * Says why a topic cannot have this whole set of overrides. With `layers`, the rules between keys also take in what
+ * the topic inherits.
+ */
+export function checkTopicConfig(overrides: Overrides, layers?: ConfigLayers): string | undefined {
+  const problem = firstProblem(overrides, (name, text) => TOPIC_TABLE.check(name, text));
+  if (problem !== undefined) return problem;
+
+  const inherited = layers ? resolveTopicConfig({ ...layers, topic: undefined }) : BUILT_IN_DEFAULTS;
+  const lagMs = (key: 'min.compaction.lag.ms' | 'max.compaction.lag.ms'): number =>
+    Number(overrides.get(key) ?? inherited[key]);
+  return checkCompactionLag('', lagMs('min.compaction.lag.ms'), lagMs('max.compaction.lag.ms'));
+}
+
+/** Says why a broker, or the cluster, cannot have this whole set of overrides. */
+export function checkDynamicBrokerConfig(overrides: Overrides): string | undefined {
+  return firstProblem(overrides, checkDynamicKey) ?? checkTopicDefaults(topicDefaultsOf(overrides));
+}
+
+export function checkTopicDefaults(defaults: TopicConfig): string | undefined {
+  // Kafka refuses this too: whoever means "no limit" by it would lose every topic's data.
+  if (defaults['retention.ms'] === 0) {
+    return 'log.retention.ms, log.retention.minutes and log.retention.hours must be above 0, or -1 for no limit.';
+  }
+  return checkCompactionLag('log.cleaner.', defaults['min.compaction.lag.ms'], defaults['max.compaction.lag.ms']);
+}
+
+/** Whether APPEND and SUBTRACT apply to this topic or broker key. */
+export function isListKey(name: string): boolean {
+  return (TOPIC_TABLE.find(name) ?? BROKER_TABLE.find(name))?.type === ConfigType.List;
+}
+
+const BUILT_IN_DEFAULTS = topicDefaultsOf(new Map());
+
+function firstProblem(
+  overrides: Overrides,
+  check: (name: string, text: string) => string | undefined,
+): string | undefined {
+  for (const [name, text] of overrides) {
+    const problem = check(name, text);
+    if (problem !== undefined) return problem;
+  }
+  return undefined;
+}
+
+function checkDynamicKey(name: string, text: string): string | undefined {
+  if (hasNoEffect(name) || isUnsupported(name)) return `${name} is a Kafka key that Millrace does not have.`;
+  const setting = BROKER_TABLE.find(name);
+  if (setting && !setting.dynamic) return `${name} cannot change while the broker runs. Set it at the start.`;
+  return BROKER_TABLE.check(name, text);
+}
+
+function checkCompactionLag(prefix: string, minMs: number, maxMs: number): string | undefined {
+  if (minMs <= maxMs) return undefined;
+  return `${prefix}min.compaction.lag.ms (${minMs}) must not exceed ${prefix}max.compaction.lag.ms (${maxMs}).`;
+}

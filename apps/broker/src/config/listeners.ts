@@ -1,0 +1,102 @@
+import { hostname } from 'node:os';
+import { ConfigError, type Endpoint, parseEndpoint } from '@millrace/service';
+import type { BrokerValues } from './broker-settings.ts';
+
+/** Pairs each listener with its advertised address, and parts the clients' listeners from the controller's. */
+export function resolveListeners(values: BrokerValues): { clients: Listener[]; controllers: Listener[] } {
+  const bound = parseListeners('listeners', values.listeners);
+  const advertised = parseListeners('advertised.listeners', values['advertised.listeners']);
+  const controllerNames = values['controller.listener.names'].map((name) => name.toUpperCase());
+  const protocols = parseProtocols(values['listener.security.protocol.map']);
+
+  for (const name of bound.keys()) {
+    requirePlaintext(name, protocols.get(name) ?? (controllerNames.includes(name) ? 'PLAINTEXT' : undefined));
+  }
+  for (const [name, { host }] of advertised) {
+    if (!bound.has(name) && !controllerNames.includes(name)) {
+      throw new ConfigError(`advertised.listeners names ${name}, which is not in listeners. Add it to listeners.`);
+    }
+    if (WILDCARD_ADDRESSES.includes(host)) {
+      throw new ConfigError(
+        `advertised.listeners gives ${name} the host ${host}. Use one that clients can connect to.`,
+      );
+    }
+  }
+
+  const listeners = [...bound].map(([name, endpoint]): Listener => {
+    const { host, port } = advertised.get(name) ?? endpoint;
+    const advertisedHost = host === '' || WILDCARD_ADDRESSES.includes(host) ? hostname() : host;
+    return { name, ...endpoint, advertisedHost, advertisedPort: port };
+  });
+  const clients = listeners.filter(({ name }) => !controllerNames.includes(name));
+  requireClientListeners(clients, values['inter.broker.listener.name']);
+  return { clients, controllers: listeners.filter((listener) => !clients.includes(listener)) };
+}
+
+/** Port 0 means any free port. */
+export interface Listener extends Endpoint {
+  readonly name: string;
+  readonly advertisedHost: string;
+  /** 0 means the port that was bound. */
+  readonly advertisedPort: number;
+}
+
+const WILDCARD_ADDRESSES = ['0.0.0.0', '::'];
+
+function parseListeners(key: string, items: readonly string[]): Map<string, Endpoint> {
+  const listeners = new Map<string, Endpoint>();
+  for (const item of items) {
+    const [, name, address = ''] = /^([\w.-]+):\/\/(.*)$/.exec(item) ?? [];
+    const endpoint = parseEndpoint(address);
+    if (name === undefined || endpoint === undefined) {
+      throw new ConfigError(
+        `Invalid value "${item}" for ${key}: it must be NAME://host:port, with an IPv6 address in brackets.`,
+      );
+    }
+    if (listeners.has(name.toUpperCase())) {
+      throw new ConfigError(`${key} names ${name} twice. Give each listener its own name.`);
+    }
+    listeners.set(name.toUpperCase(), endpoint);
+  }
+  return listeners;
+}
+
+function parseProtocols(items: readonly string[]): Map<string, string> {
+  return new Map(
+    items.map((item) => {
+      const [name, protocol, ...rest] = item.split(':').map((part) => part.trim().toUpperCase());
+      if (!name || !protocol || rest.length > 0) {
+        throw new ConfigError(`Invalid value "${item}" for listener.security.protocol.map: it must be NAME:PROTOCOL.`);
+      }
+      return [name, protocol];
+    }),
+  );
+}
+
+function requirePlaintext(name: string, protocol: string | undefined): void {
+  if (protocol === undefined) {
+    throw new ConfigError(`Listener ${name} has no protocol. Add ${name}:PLAINTEXT to listener.security.protocol.map.`);
+  }
+  if (protocol !== 'PLAINTEXT') {
+    throw new ConfigError(
+      `Listener ${name} uses ${protocol}, and Millrace speaks only PLAINTEXT. ` +
+        'Remove it from listeners, or use a PLAINTEXT listener on a trusted network.',
+    );
+  }
+}
+
+function requireClientListeners(clients: readonly Listener[], interBrokerName: string | null): void {
+  if (clients.length === 0) {
+    throw new ConfigError('listeners has none for clients. Add one, such as PLAINTEXT://127.0.0.1:9092.');
+  }
+  const names = clients.map(({ name }) => name);
+  if (interBrokerName !== null && !names.includes(interBrokerName.toUpperCase())) {
+    throw new ConfigError(
+      `Invalid value "${interBrokerName}" for inter.broker.listener.name: it must be one of ${names.join(', ')}.`,
+    );
+  }
+  const addresses = clients.filter(({ port }) => port !== 0).map(({ host, port }) => `${host}:${port}`);
+  const repeated = addresses.find((address, index) => addresses.indexOf(address) !== index);
+  if (repeated !== undefined)
+    throw new ConfigError(`listeners has ${repeated} twice. Give each listener its own port.`);
+}
