@@ -1,7 +1,10 @@
-import { ConfigTable, type ConfigValues, LOG_LEVELS, setting } from '@millrace/service';
+import { ConfigTable, ConfigType, type ConfigValues, LOG_LEVELS, setting } from '@millrace/service';
 import { SYNONYM_SETTINGS } from './synonyms.ts';
 
 const MIB = 1024 * 1024;
+
+/** A list that Kafka describes as a string. */
+const listInString: typeof setting.list = (options) => ({ ...setting.list(options), type: ConfigType.String });
 
 const IDENTITY = {
   'node.id': setting.int({ default: 1, min: 0, aliases: ['broker.id'], doc: 'The id of this broker.' }),
@@ -23,22 +26,22 @@ const IDENTITY = {
 };
 
 const NETWORK = {
-  listeners: setting.list({
+  listeners: listInString({
     default: 'PLAINTEXT://127.0.0.1:9092',
     doc: 'Where to listen, as `NAME://host:port`; an empty host means all interfaces, and port 0 any free port.',
   }),
-  'advertised.listeners': setting.list({
+  'advertised.listeners': listInString({
     default: '',
     doc: 'The address that clients are told for each listener, where it differs from the one in `listeners`.',
   }),
-  'listener.security.protocol.map': setting.list({
+  'listener.security.protocol.map': listInString({
     default: 'PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT,SASL_SSL:SASL_SSL',
     doc: 'The protocol of each listener as `NAME:PROTOCOL`; every listener in use must be PLAINTEXT.',
   }),
   'inter.broker.listener.name': setting.optionalString({
     doc: 'The listener for traffic between brokers, which must be one of the client listeners.',
   }),
-  'controller.listener.names': setting.list({
+  'controller.listener.names': listInString({
     default: 'CONTROLLER',
     doc: 'The listeners that belong to the controller, which are checked but not opened.',
   }),
@@ -130,7 +133,7 @@ const GROUPS_AND_PRODUCERS = {
 };
 
 const STORAGE = {
-  'log.dirs': setting.list({
+  'log.dirs': listInString({
     default: '.millrace/broker',
     aliases: ['log.dir'],
     doc: 'The directories that hold the partitions.',
