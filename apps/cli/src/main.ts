@@ -1,0 +1,30 @@
+#!/usr/bin/env node
+import { Command, Option } from 'commander';
+import manifest from '../../../package.json' with { type: 'json' };
+import { brokerProperties, type DevOptions, devProperties, parseDataDir, parsePortOffset } from './properties.ts';
+import { runBroker } from './run-broker.ts';
+
+const program = new Command('millrace').description(manifest.description).version(manifest.version);
+
+const override = new Option('--override <key=value>', 'set a configuration key; may be repeated').argParser(
+  (text, earlier: string[] | undefined) => [...(earlier ?? []), text],
+);
+
+program
+  .command('dev')
+  .description('run a broker for development, on loopback')
+  .option('--data-dir <dir>', 'where the data is kept', parseDataDir, '.millrace')
+  .option('--port-offset <n>', 'add this to every port', parsePortOffset, 0)
+  .addOption(override)
+  .action((options: DevOptions) => runBroker(() => devProperties(options)));
+
+program
+  .command('broker')
+  .description('run a broker, configured by a file, KAFKA_* variables and overrides, in rising priority')
+  .argument('[file.properties]', "a file with Kafka's broker keys")
+  .addOption(override)
+  .action((file: string | undefined, options: { override?: string[] }) =>
+    runBroker(() => brokerProperties(file, process.env, options.override)),
+  );
+
+await program.parseAsync();
