@@ -30,15 +30,15 @@ export class Batch {
 
   /** Of the whole batch, in bytes. */
   get size(): number {
-    return LOG_OVERHEAD_BYTES + this.#int32(FieldAt.length);
+    return LOG_OVERHEAD_BYTES + readInt32(this.#buffer, this.#start + FieldAt.length);
   }
 
   get baseOffset(): number {
-    return this.#int64(FieldAt.baseOffset);
+    return readInt64(this.#buffer, this.#start + FieldAt.baseOffset);
   }
 
   get lastOffsetDelta(): number {
-    return this.#int32(FieldAt.lastOffsetDelta);
+    return readInt32(this.#buffer, this.#start + FieldAt.lastOffsetDelta);
   }
 
   get lastOffset(): number {
@@ -50,7 +50,7 @@ export class Batch {
   }
 
   get partitionLeaderEpoch(): number {
-    return this.#int32(FieldAt.partitionLeaderEpoch);
+    return readInt32(this.#buffer, this.#start + FieldAt.partitionLeaderEpoch);
   }
 
   get magic(): number {
@@ -58,49 +58,49 @@ export class Batch {
   }
 
   get hasKnownCompression(): boolean {
-    return (this.#flags & Attribute.compression) < COMPRESSIONS.length;
+    return (this.#buffer[this.#start + FLAGS_AT]! & Attribute.compression) < COMPRESSIONS.length;
   }
 
   get compression(): Compression {
-    const id = this.#flags & Attribute.compression;
+    const id = this.#buffer[this.#start + FLAGS_AT]! & Attribute.compression;
     return COMPRESSIONS[id] ?? throwUnknownCompression(id);
   }
 
   get hasLogAppendTime(): boolean {
-    return (this.#flags & Attribute.logAppendTime) !== 0;
+    return (this.#buffer[this.#start + FLAGS_AT]! & Attribute.logAppendTime) !== 0;
   }
 
   get isTransactional(): boolean {
-    return (this.#flags & Attribute.transactional) !== 0;
+    return (this.#buffer[this.#start + FLAGS_AT]! & Attribute.transactional) !== 0;
   }
 
   get isControl(): boolean {
-    return (this.#flags & Attribute.control) !== 0;
+    return (this.#buffer[this.#start + FLAGS_AT]! & Attribute.control) !== 0;
   }
 
   get baseTimestamp(): number {
-    return this.#int64(FieldAt.baseTimestamp);
+    return readInt64(this.#buffer, this.#start + FieldAt.baseTimestamp);
   }
 
   get maxTimestamp(): number {
-    return this.#int64(FieldAt.maxTimestamp);
+    return readInt64(this.#buffer, this.#start + FieldAt.maxTimestamp);
   }
 
   /** When compaction may drop this batch's tombstones. It takes the base timestamp's place (KIP-534). */
   get deleteHorizonMs(): number | undefined {
-    return this.#flags & Attribute.deleteHorizon ? this.baseTimestamp : undefined;
+    return this.#buffer[this.#start + FLAGS_AT]! & Attribute.deleteHorizon ? this.baseTimestamp : undefined;
   }
 
   get producerId(): number {
-    return this.#int64(FieldAt.producerId);
+    return readInt64(this.#buffer, this.#start + FieldAt.producerId);
   }
 
   get producerEpoch(): number {
-    return this.#int32(FieldAt.producerEpoch) >> 16;
+    return readInt32(this.#buffer, this.#start + FieldAt.producerEpoch) >> 16;
   }
 
   get baseSequence(): number {
-    return this.#int32(FieldAt.baseSequence);
+    return readInt32(this.#buffer, this.#start + FieldAt.baseSequence);
   }
 
   /** Sequences wrap from 2^31 - 1 to 0, even inside a batch. */
@@ -110,7 +110,7 @@ export class Batch {
   }
 
   get recordCount(): number {
-    return this.#int32(FieldAt.recordCount);
+    return readInt32(this.#buffer, this.#start + FieldAt.recordCount);
   }
 
   get hasPlausibleHeader(): boolean {
@@ -126,7 +126,10 @@ export class Batch {
   get hasValidCrc(): boolean {
     const { size } = this;
     const isWhole = size >= BATCH_HEADER_BYTES && this.#start + size <= this.#buffer.length;
-    return isWhole && this.#int32(FieldAt.crc) === (this.#computeCrc() | 0);
+    return (
+      isWhole &&
+      readInt32(this.#buffer, this.#start + FieldAt.crc) === (computeCrc(this.#buffer, this.#start, size) | 0)
+    );
   }
 
   stamp(baseOffset: number, leaderEpoch: number): void {
@@ -136,34 +139,14 @@ export class Batch {
 
   /** Marks the batch as carrying its records' own times, of which `timestampMs` is the latest. */
   setMaxTimestamp(timestampMs: number): void {
-    this.#setTimestamp(timestampMs, this.#flags & ~Attribute.logAppendTime);
+    this.#buffer[this.#start + FLAGS_AT]! &= ~Attribute.logAppendTime;
+    writeMaxTimestamp(this.bytes, timestampMs);
   }
 
   /** Gives every record the time `timestampMs`, whatever its own says. */
   setLogAppendTime(timestampMs: number): void {
-    this.#setTimestamp(timestampMs, this.#flags | Attribute.logAppendTime);
-  }
-
-  #setTimestamp(timestampMs: number, flags: number): void {
-    this.#buffer[this.#start + FLAGS_AT] = flags;
-    writeInt64(this.#buffer, this.#start + FieldAt.maxTimestamp, timestampMs);
-    writeInt32(this.#buffer, this.#start + FieldAt.crc, this.#computeCrc());
-  }
-
-  #computeCrc(): number {
-    return crc32cOfRange(this.#buffer, this.#start + FieldAt.attributes, this.#start + this.size);
-  }
-
-  get #flags(): number {
-    return this.#buffer[this.#start + FLAGS_AT]!;
-  }
-
-  #int32(fieldAt: number): number {
-    return readInt32(this.#buffer, this.#start + fieldAt);
-  }
-
-  #int64(fieldAt: number): number {
-    return readInt64(this.#buffer, this.#start + fieldAt);
+    this.#buffer[this.#start + FLAGS_AT]! |= Attribute.logAppendTime;
+    writeMaxTimestamp(this.bytes, timestampMs);
   }
 }
 
@@ -179,4 +162,13 @@ export function* batchesIn(bytes: Buffer): Generator<Batch> {
 
 function throwUnknownCompression(id: number): never {
   throw new CorruptRecordsError(`The batch has the unknown compression type ${id}.`);
+}
+
+function writeMaxTimestamp(bytes: Buffer, timestampMs: number): void {
+  writeInt64(bytes, FieldAt.maxTimestamp, timestampMs);
+  writeInt32(bytes, FieldAt.crc, computeCrc(bytes, 0, bytes.length));
+}
+
+function computeCrc(bytes: Buffer, start: number, size: number): number {
+  return crc32cOfRange(bytes, start + FieldAt.attributes, start + size);
 }

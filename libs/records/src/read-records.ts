@@ -3,6 +3,7 @@ import type { Batch } from './batch.ts';
 import { decompress } from './compression/codecs.ts';
 import { CorruptRecordsError } from './errors.ts';
 import { RecordCursor } from './record-cursor.ts';
+import { varintAt, varintEnd } from './varint.ts';
 
 export interface RecordHeader {
   key: string;
@@ -33,17 +34,17 @@ export function forEachRecord(
   const { baseOffset, baseTimestamp, maxTimestamp, hasLogAppendTime, recordCount } = batch;
   const bytes = uncompressedPayload(batch, maxDecompressedBytes);
   const cursor = new RecordCursor(bytes, 0);
-  const fields = new RecordCursor(bytes, 0);
+  const fields = new FieldReader(bytes);
 
   for (let index = 0; index < recordCount; index++) {
     cursor.next();
-    fields.position = cursor.keySizeAt;
+    fields.position = cursor.keyAt;
     const record = {
       offset: baseOffset + cursor.offsetDelta,
       timestamp: hasLogAppendTime ? maxTimestamp : baseTimestamp + cursor.timestampDelta,
-      key: readField(fields),
-      value: readField(fields),
-      headers: readHeaders(fields),
+      key: fields.readField(),
+      value: fields.readField(),
+      headers: fields.readHeaders(),
     };
     visit(record, cursor);
   }
@@ -54,15 +55,31 @@ export function uncompressedPayload(batch: Batch, maxDecompressedBytes: number):
   return decompress(batch.compression, batch.bytes.subarray(BATCH_HEADER_BYTES), maxDecompressedBytes);
 }
 
-function readField(fields: RecordCursor): Buffer | null {
-  const size = fields.readVarint();
-  return size === NULL_SIZE ? null : fields.bytes.subarray(fields.position, (fields.position += size));
-}
+/** Reads the fields of a record whose framing the cursor has checked. */
+class FieldReader {
+  readonly #bytes: Buffer;
+  position = 0;
 
-function readHeaders(fields: RecordCursor): RecordHeader[] {
-  const headers: RecordHeader[] = [];
-  for (let left = fields.readVarint(); left > 0; left--) {
-    headers.push({ key: readField(fields)!.toString(), value: readField(fields) });
+  constructor(bytes: Buffer) {
+    this.#bytes = bytes;
   }
-  return headers;
+
+  readField(): Buffer | null {
+    const size = this.#readVarint();
+    return size === NULL_SIZE ? null : this.#bytes.subarray(this.position, (this.position += size));
+  }
+
+  readHeaders(): RecordHeader[] {
+    const headers: RecordHeader[] = [];
+    for (let left = this.#readVarint(); left > 0; left--) {
+      headers.push({ key: this.readField()!.toString(), value: this.readField() });
+    }
+    return headers;
+  }
+
+  #readVarint(): number {
+    const value = varintAt(this.#bytes, this.position);
+    this.position = varintEnd(this.#bytes, this.position);
+    return value;
+  }
 }

@@ -1,5 +1,6 @@
 import { NULL_SIZE } from './batch-layout.ts';
 import { CorruptRecordsError } from './errors.ts';
+import { varintAt, varintEnd, varlongAt } from './varint.ts';
 
 /**
  * Walks records in place, checks their framing and allocates nothing. The fields describe the current record.
@@ -14,9 +15,8 @@ export class RecordCursor {
   timestampDelta = 0;
   offsetDelta = 0;
   offsetDeltaAt = 0;
-  keySizeAt = 0;
-  hasKey = false;
-  /** The next byte to read: after `next`, the end of the current record. */
+  keyAt = 0;
+  /** Where the current record ends and the next one starts. */
   position: number;
 
   constructor(bytes: Buffer, position: number) {
@@ -29,64 +29,49 @@ export class RecordCursor {
   }
 
   next(): void {
-    const size = this.readVarint();
-    const end = this.position + size;
-    if (size <= 0 || end > this.bytes.length) throwMalformed('is missing or cut short');
+    const { bytes, position } = this;
+    const attributesAt = varintEnd(bytes, position);
+    const end = attributesAt + varintAt(bytes, position);
+    if (end <= attributesAt || end > bytes.length) throwMalformed('is missing or cut short');
 
-    this.position++;
-    this.timestampDelta = this.#readVarlong();
-    this.offsetDeltaAt = this.position;
-    this.offsetDelta = this.readVarint();
-    this.keySizeAt = this.position;
-    this.hasKey = this.#skipField(end);
-    this.#skipField(end);
-    const headerCount = this.readVarint();
-    if (headerCount !== 0) this.#skipHeaders(headerCount, end);
-    if (this.position !== end) throwMalformed('is not as long as it says');
+    const offsetDeltaAt = varintEnd(bytes, attributesAt + 1);
+    const keyAt = varintEnd(bytes, offsetDeltaAt);
+    const headersAt = fieldEnd(bytes, fieldEnd(bytes, keyAt));
+    const lastFieldEnd = bytes[headersAt] === 0 ? headersAt + 1 : headersEnd(bytes, headersAt, end);
+    if (lastFieldEnd !== end) throwMalformed('is not as long as it says');
+
+    this.timestampDelta = varlongAt(bytes, attributesAt + 1);
+    this.offsetDelta = varintAt(bytes, offsetDeltaAt);
+    this.offsetDeltaAt = offsetDeltaAt;
+    this.keyAt = keyAt;
+    this.position = end;
   }
 
-  readVarint(): number {
-    const { bytes } = this;
-    let byte = bytes[this.position++] ?? 0;
-    let zigzag = byte & 0x7f;
-    for (let shift = 7; byte > 0x7f; shift += 7) {
-      if (shift > 28) throwMalformed('has a varint of more than 5 bytes');
-      byte = bytes[this.position++] ?? 0;
-      zigzag |= (byte & 0x7f) << shift;
-    }
-    return (zigzag >>> 1) ^ -(zigzag & 1);
+  get hasKey(): boolean {
+    return varintAt(this.bytes, this.keyAt) !== NULL_SIZE;
   }
+}
 
-  /** Exact up to 2^53, because the sign bit is taken off before the rest is added up. */
-  #readVarlong(): number {
-    const { bytes } = this;
-    let byte = bytes[this.position++] ?? 0;
-    const isNegative = (byte & 1) === 1;
-    let magnitude = (byte & 0x7f) >> 1;
-    for (let weight = 2 ** 6; byte > 0x7f; weight *= 2 ** 7) {
-      if (weight > 2 ** 62) throwMalformed('has a varlong of more than 10 bytes');
-      byte = bytes[this.position++] ?? 0;
-      magnitude += (byte & 0x7f) * weight;
-    }
-    return isNegative ? -1 - magnitude : magnitude;
-  }
+function fieldEnd(bytes: Buffer, at: number): number {
+  const size = varintAt(bytes, at);
+  if (size < 0) return nullFieldEnd(bytes, at);
+  return varintEnd(bytes, at) + size;
+}
 
-  /** Returns false for a null field. */
-  #skipField(end: number): boolean {
-    const size = this.readVarint();
-    if (size === NULL_SIZE) return false;
-    if (size < 0 || size > end - this.position) throwMalformed('has a key, value or header that does not fit in it');
-    this.position += size;
-    return true;
-  }
+function nullFieldEnd(bytes: Buffer, at: number): number {
+  if (varintAt(bytes, at) !== NULL_SIZE) throwMalformed('has a key, value or header of negative size');
+  return varintEnd(bytes, at);
+}
 
-  #skipHeaders(count: number, end: number): void {
-    if (count < 0) throwMalformed('has a negative number of headers');
-    for (let index = 0; index < count; index++) {
-      if (!this.#skipField(end)) throwMalformed('has a header with a null key');
-      this.#skipField(end);
-    }
+function headersEnd(bytes: Buffer, countAt: number, recordEnd: number): number {
+  const count = varintAt(bytes, countAt);
+  if (count < 0) throwMalformed('has a negative number of headers');
+  let at = varintEnd(bytes, countAt);
+  for (let index = 0; index < count && at <= recordEnd; index++) {
+    if (varintAt(bytes, at) < 0) throwMalformed('has a header without a key');
+    at = fieldEnd(bytes, fieldEnd(bytes, at));
   }
+  return at;
 }
 
 function throwMalformed(problem: string): never {

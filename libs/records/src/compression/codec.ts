@@ -1,7 +1,8 @@
 export interface Codec {
   compress(bytes: Buffer): Buffer;
-  /** Throws `DecompressionLimitError` or `CorruptRecordsError`. */
+  /**
+   * The result may be a view of reused memory, valid only until a codec is next used.
+   * Throws `DecompressionLimitError` or `CorruptRecordsError`.
+   */
   decompress(bytes: Buffer, maxBytes: number): Buffer;
-  /** Whether the next call of any codec may overwrite what `decompress` returned. */
-  readonly lendsOutput: boolean;
 }

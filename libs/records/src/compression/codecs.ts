@@ -5,7 +5,7 @@ import { lz4 } from './lz4.ts';
 import { snappy } from './snappy.ts';
 import { zstd } from './zstd.ts';
 
-const none: Codec = { compress: (bytes) => bytes, decompress: (bytes) => bytes, lendsOutput: false };
+const none: Codec = { compress: (bytes) => bytes, decompress: (bytes) => bytes };
 const CODECS: Record<Compression, Codec> = { none, gzip, snappy, lz4, zstd };
 
 /** Holds whatever limit a caller gives: the decoders address their memory with 32 bits. */
@@ -21,7 +21,7 @@ export function compress(compression: Compression, bytes: Buffer): Buffer {
  */
 export function decompress(compression: Compression, bytes: Buffer, maxBytes: number): Buffer {
   const output = decompressBorrowed(compression, bytes, maxBytes);
-  return CODECS[compression].lendsOutput ? Buffer.from(output) : output;
+  return compression === 'none' ? output : Buffer.from(output);
 }
 
 /** Like `decompress` without the copy: the result is valid only until a codec is next used. */

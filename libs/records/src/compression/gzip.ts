@@ -1,36 +1,64 @@
 import { CorruptRecordsError, DecompressionLimitError } from '../errors.ts';
 import { lazyRequire } from '../lazy-require.ts';
 import type { Codec } from './codec.ts';
+import { Output } from './output.ts';
 
 const zlib = lazyRequire<typeof import('node:zlib')>('node:zlib');
 
-const HEADER_AND_TRAILER_BYTES = 18;
-const MIN_CHUNK_BYTES = 64;
-const MAX_CHUNK_BYTES = 1024 * 1024;
-
-export const gzip: Codec = { compress: (bytes) => zlib().gzipSync(bytes), decompress, lendsOutput: false };
-
-function decompress(bytes: Buffer, maxBytes: number): Buffer {
-  if (bytes.length < HEADER_AND_TRAILER_BYTES) throw new CorruptRecordsError('The gzip stream is cut short.');
-
-  let output: Buffer;
-  try {
-    const maxOutputLength = Math.max(maxBytes, 1); // zlib takes no limit of 0.
-    output = zlib().gunzipSync(bytes, { maxOutputLength, chunkSize: chunkSizeFor(bytes, maxBytes) });
-  } catch (cause) {
-    const { code, message } = cause as NodeJS.ErrnoException;
-    if (code === 'ERR_BUFFER_TOO_LARGE') throw new DecompressionLimitError(maxBytes);
-    throw new CorruptRecordsError(`The gzip stream is damaged: ${message}.`, { cause });
-  }
-  if (output.length > maxBytes) throw new DecompressionLimitError(maxBytes);
-  return output;
-}
+const Z_FINISH = 4;
+const MIN_ROOM_BYTES = 64 * 1024;
 
 /**
- * The trailer states the output's size, so one chunk can take it all; a chunk that fills to its last
- * byte would make zlib allocate another. The bounds keep a false trailer cheap.
+ * The native half of a zlib stream, which `gunzipSync` drives in the same way. That function builds
+ * a stream and an output buffer on every call, which is slower and leaves garbage of the batch's size.
  */
-function chunkSizeFor(bytes: Buffer, maxBytes: number): number {
-  const expectedBytes = Math.max(bytes.readUInt32LE(bytes.length - 4), bytes.length);
-  return Math.max(Math.min(expectedBytes, maxBytes, MAX_CHUNK_BYTES) + 1, MIN_CHUNK_BYTES);
+interface Inflater {
+  readonly _handle: {
+    onerror(message: string): void;
+    reset(): void;
+    writeSync(flush: number, input: Buffer, from: number, size: number, output: Buffer, to: number, room: number): void;
+  };
+  /** What the last write left over. */
+  readonly _writeState: [room: number, unreadBytes: number];
+}
+
+let inflater: Inflater | undefined;
+let failure: string | undefined;
+
+export const gzip: Codec = { compress: (bytes) => zlib().gzipSync(bytes), decompress };
+
+function decompress(bytes: Buffer, maxBytes: number): Buffer {
+  const { _handle: handle, _writeState: leftOver } = (inflater ??= createInflater());
+  handle.reset();
+  failure = undefined;
+
+  // One byte more than the limit tells output that ends there from output that goes on.
+  const maxEnd = maxBytes + 1;
+  const output = new Output(maxEnd);
+  let unreadBytes = bytes.length;
+  for (;;) {
+    const outputEnd = Math.min(Math.max(2 * output.size, MIN_ROOM_BYTES), maxEnd);
+    const from = bytes.length - unreadBytes;
+    handle.writeSync(
+      Z_FINISH,
+      bytes,
+      from,
+      unreadBytes,
+      output.memoryUpTo(outputEnd),
+      output.size,
+      outputEnd - output.size,
+    );
+    if (failure !== undefined) throw new CorruptRecordsError(`The gzip stream is damaged: ${String(failure)}.`);
+
+    output.size = outputEnd - leftOver[0];
+    unreadBytes = leftOver[1];
+    if (output.size > maxBytes) throw new DecompressionLimitError(maxBytes);
+    if (output.size < outputEnd) return output.bytes;
+  }
+}
+
+function createInflater(): Inflater {
+  const stream = zlib().createGunzip() as unknown as Inflater;
+  stream._handle.onerror = (message) => (failure = message);
+  return stream;
 }

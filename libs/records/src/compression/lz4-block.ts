@@ -1,59 +1,29 @@
 import { CorruptRecordsError } from '../errors.ts';
-import { copyLiterals, copyMatch } from './output.ts';
+import { lazyRequire } from '../lazy-require.ts';
 
-/** What `decodeBlock` returns when the block does not fit. */
-export const NO_ROOM = -1;
+export const lz4Library = lazyRequire<typeof import('lz4-napi')>('lz4-napi');
 
-const MIN_MATCH_BYTES = 4;
-/** A size of 15 in a token goes on in the bytes that follow, for as long as they are 255. */
-const LONG_SIZE = 15;
-/** A match's distance, then at least the last token and the five literals that must end a block. */
-const MIN_BYTES_FROM_MATCH = 8;
+/** A block does not say how large it decodes, and the library allocates all the room that it is offered. */
+const GROWTH = 8;
 
-/**
- * Decodes the block at `from` into `output` at `to`, and returns where the output then ends.
- * Matches may reach back as far as `windowStart`.
- *
- *     block    = sequence* token literals
- *     sequence = token literals distance:uint16
- */
-export function decodeBlock(
-  input: DataView,
-  from: number,
-  inputEnd: number,
-  output: DataView,
-  to: number,
-  outputEnd: number,
-  windowStart: number,
-): number {
-  while (from < inputEnd) {
-    const token = input.getUint8(from++);
+/** The library takes the room as a prefix of its input. Blocks are at most 4 MiB, which bounds this. */
+let prefixed: Buffer = Buffer.alloc(0);
 
-    let literalSize = token >> 4;
-    if (literalSize === LONG_SIZE) {
-      for (let more = 255; more === 255 && from < inputEnd; literalSize += more) more = input.getUint8(from++);
+/** Returns undefined if the block decodes to more than `maxBytes`. Its matches may reach into `history`. */
+export function decodeBlock(block: Buffer, maxBytes: number, history: Buffer | undefined): Buffer | undefined {
+  const { uncompressSync } = lz4Library();
+  if (prefixed.length < 4 + block.length) prefixed = Buffer.allocUnsafeSlow(4 + 2 * block.length);
+  prefixed.set(block, 4);
+  const input = prefixed.subarray(0, 4 + block.length);
+
+  for (let room = block.length * GROWTH; ; room *= GROWTH) {
+    input.writeUInt32LE(Math.min(room, maxBytes));
+    try {
+      return uncompressSync(input, history);
+    } catch (cause) {
+      const needsRoom = cause instanceof Error && cause.message.includes('too small');
+      if (!needsRoom) throw new CorruptRecordsError('An LZ4 block is damaged.', { cause });
+      if (room >= maxBytes) return undefined;
     }
-    if (literalSize > inputEnd - from) break;
-    if (literalSize > outputEnd - to) return NO_ROOM;
-    copyLiterals(input, from, inputEnd, output, to, literalSize);
-    from += literalSize;
-    to += literalSize;
-    if (inputEnd - from < MIN_BYTES_FROM_MATCH) {
-      if (from === inputEnd) return to;
-      break;
-    }
-
-    const distance = input.getUint16(from, true);
-    from += 2;
-    let matchSize = token & 0x0f;
-    if (matchSize === LONG_SIZE) {
-      for (let more = 255; more === 255 && from < inputEnd; matchSize += more) more = input.getUint8(from++);
-    }
-    matchSize += MIN_MATCH_BYTES;
-    if (distance === 0 || distance > to - windowStart) break;
-    if (matchSize > outputEnd - to) return NO_ROOM;
-    copyMatch(output, to, distance, matchSize);
-    to += matchSize;
   }
-  throw new CorruptRecordsError('An LZ4 block is damaged.');
 }

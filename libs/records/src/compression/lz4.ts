@@ -1,11 +1,8 @@
 import { CorruptRecordsError, DecompressionLimitError } from '../errors.ts';
-import { lazyRequire } from '../lazy-require.ts';
 import type { Codec } from './codec.ts';
-import { NO_ROOM, decodeBlock } from './lz4-block.ts';
-import { borrowOutput, bytesOf, copyLiterals, viewOf, withRoom } from './output.ts';
+import { decodeBlock, lz4Library } from './lz4-block.ts';
+import { Output } from './output.ts';
 import { xxhash32 } from './xxhash32.ts';
-
-const native = lazyRequire<typeof import('lz4-napi')>('lz4-napi');
 
 const FRAME_MAGIC = 0x184d2204;
 const FLAGS_AT = 4;
@@ -22,7 +19,7 @@ const MAX_BLOCK_BYTES_BY_CODE = new Map([
 ]);
 const STORED_BLOCK = 2 ** 31;
 const END_MARK = 0;
-const MAX_EXPANSION = 255;
+const HISTORY_BYTES = 64 * 1024;
 
 interface FrameHeader {
   readonly flags: number;
@@ -31,8 +28,8 @@ interface FrameHeader {
   readonly size: number;
 }
 
-/** One LZ4 frame. Decoding it here takes no allocation and lets the limit stop a block midway. */
-export const lz4: Codec = { compress: (bytes) => native().compressFrameSync(bytes), decompress, lendsOutput: true };
+/** One LZ4 frame. The library's own frame decoder has no limit and accepts a frame cut between blocks. */
+export const lz4: Codec = { compress: (bytes) => lz4Library().compressFrameSync(bytes), decompress };
 
 export function hasLinkedBlocks(frame: Buffer): boolean {
   return (frame.readUInt8(FLAGS_AT) & Flag.independentBlocks) === 0;
@@ -43,29 +40,23 @@ function decompress(frame: Buffer, maxBytes: number): Buffer {
   const { flags, maxBlockBytes, contentSize, size: headerSize } = readHeader(input);
   if (contentSize !== undefined && contentSize > maxBytes) throw new DecompressionLimitError(maxBytes);
 
-  let output = borrowOutput();
-  let outputSize = 0;
+  const output = new Output(maxBytes);
   let at = headerSize;
   for (let word; (word = readUint32(input, at)) !== END_MARK;) {
     const start = at + 4;
-    const size = word & ~STORED_BLOCK;
-    at = start + size;
-    if (size > maxBlockBytes) throw damaged('has a block larger than it allows');
+    at = start + (word & ~STORED_BLOCK);
     if (at > frame.length) throw damaged('is cut short');
+    if (at - start > maxBlockBytes) throw damaged('has a block larger than it allows');
 
-    const blockLimit = outputSize + Math.min(size * MAX_EXPANSION, maxBlockBytes);
-    const outputEnd = Math.min(blockLimit, maxBytes);
-    output = withRoom(output, outputSize, outputEnd, maxBytes);
-    const windowStart = flags & Flag.independentBlocks ? outputSize : 0;
-    outputSize =
-      word >= STORED_BLOCK
-        ? copyStoredBlock(input, start, at, output, outputSize, outputEnd)
-        : decodeBlock(input, start, at, output, outputSize, outputEnd, windowStart);
-    if (outputSize === NO_ROOM) {
-      throw outputEnd === maxBytes
-        ? new DecompressionLimitError(maxBytes)
-        : damaged('has a block larger than it allows');
+    const block = frame.subarray(start, at);
+    const room = Math.min(maxBlockBytes, maxBytes - output.size);
+    const history = flags & Flag.independentBlocks ? undefined : output.bytes.subarray(-HISTORY_BYTES);
+    const decoded = word >= STORED_BLOCK ? block : decodeBlock(block, room, history);
+    if (!decoded || decoded.length > room) {
+      const isAtLimit = output.size + room === maxBytes;
+      throw isAtLimit ? new DecompressionLimitError(maxBytes) : damaged('has a block larger than it allows');
     }
+    output.append(decoded);
 
     if (flags & Flag.blockChecksums) {
       if (readUint32(input, at) !== xxhash32(input, start, at)) throw damaged('fails a block checksum');
@@ -75,12 +66,13 @@ function decompress(frame: Buffer, maxBytes: number): Buffer {
   at += 4;
 
   if (flags & Flag.contentChecksum) {
-    if (readUint32(input, at) !== xxhash32(output, 0, outputSize)) throw damaged('fails its content checksum');
+    if (readUint32(input, at) !== xxhash32(viewOf(output.bytes), 0, output.size))
+      throw damaged('fails its content checksum');
     at += 4;
   }
-  if (contentSize !== undefined && contentSize !== outputSize) throw damaged('is not as long as it says');
+  if (contentSize !== undefined && contentSize !== output.size) throw damaged('is not as long as it says');
   if (at !== frame.length) throw damaged('is followed by other bytes');
-  return bytesOf(output, 0, outputSize);
+  return output.bytes;
 }
 
 function readHeader(input: DataView): FrameHeader {
@@ -99,18 +91,8 @@ function readHeader(input: DataView): FrameHeader {
   return { flags, maxBlockBytes, contentSize, size: checksumAt + 1 };
 }
 
-function copyStoredBlock(
-  input: DataView,
-  from: number,
-  inputEnd: number,
-  output: DataView,
-  to: number,
-  outputEnd: number,
-): number {
-  const size = inputEnd - from;
-  if (size > outputEnd - to) return NO_ROOM;
-  copyLiterals(input, from, inputEnd, output, to, size);
-  return to + size;
+function viewOf(bytes: Buffer): DataView {
+  return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
 function readUint32(input: DataView, at: number): number {

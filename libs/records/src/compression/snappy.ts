@@ -1,8 +1,7 @@
 import { CorruptRecordsError, DecompressionLimitError } from '../errors.ts';
 import { lazyRequire } from '../lazy-require.ts';
 import type { Codec } from './codec.ts';
-import { borrowOutput, bytesOf, viewOf, withRoom } from './output.ts';
-import { decodeElements } from './snappy-block.ts';
+import { Output } from './output.ts';
 
 const native = lazyRequire<typeof import('snappy')>('snappy');
 
@@ -14,7 +13,7 @@ const XERIAL_BLOCK_BYTES = 32 * 1024;
 const MAX_EXPANSION = 22;
 
 /** Writes xerial framing. Reads that, or one bare block as librdkafka sends. */
-export const snappy: Codec = { compress, decompress, lendsOutput: true };
+export const snappy: Codec = { compress, decompress };
 
 function compress(bytes: Buffer): Buffer {
   const parts: Buffer[] = [XERIAL_HEADER];
@@ -28,47 +27,42 @@ function compress(bytes: Buffer): Buffer {
 }
 
 function decompress(bytes: Buffer, maxBytes: number): Buffer {
-  const input = viewOf(bytes);
-  const isFramed = bytes.length >= XERIAL_HEADER.length && startsWithXerialMagic(bytes);
-  let output = borrowOutput();
-  let outputSize = 0;
+  if (!hasXerialHeader(bytes)) return decompressBlock(bytes, 0, maxBytes);
 
-  const decodeBlock = (start: number, end: number): void => {
-    const { size, elementsAt } = readPreamble(input, start, end);
-    const outputEnd = outputSize + size;
-    if (outputEnd > maxBytes) throw new DecompressionLimitError(maxBytes);
-    if (size > (end - start) * MAX_EXPANSION) throw damaged('has a block that claims more than it can hold');
-    output = withRoom(output, outputSize, outputEnd, maxBytes);
-    decodeElements(input, elementsAt, end, output, outputSize, outputEnd);
-    outputSize = outputEnd;
-  };
-
-  if (isFramed) forEachXerialBlock(bytes, decodeBlock);
-  else decodeBlock(0, bytes.length);
-  return bytesOf(output, 0, outputSize);
+  const output = new Output(maxBytes);
+  for (let at = XERIAL_HEADER.length; at < bytes.length;) {
+    const start = at + 4;
+    at = start > bytes.length ? start : start + bytes.readUInt32BE(at);
+    if (at > bytes.length) throw damaged('is cut short');
+    output.append(decompressBlock(bytes.subarray(start, at), output.size, maxBytes));
+  }
+  return output.bytes;
 }
 
-function startsWithXerialMagic(bytes: Buffer): boolean {
+function hasXerialHeader(bytes: Buffer): boolean {
+  if (bytes.length < XERIAL_HEADER.length) return false;
   return XERIAL_HEADER.compare(bytes, 0, XERIAL_MAGIC_BYTES, 0, XERIAL_MAGIC_BYTES) === 0;
 }
 
-function forEachXerialBlock(bytes: Buffer, visit: (start: number, end: number) => void): void {
-  for (let at = XERIAL_HEADER.length; at < bytes.length;) {
-    const start = at + 4;
-    if (start > bytes.length) throw damaged('is cut short');
-    at = start + bytes.readUInt32BE(at);
-    if (at > bytes.length) throw damaged('is cut short');
-    visit(start, at);
+/** The library allocates whatever size a block declares, so that is checked first. */
+function decompressBlock(block: Buffer, usedBytes: number, maxBytes: number): Buffer {
+  const size = declaredSize(block);
+  if (usedBytes + size > maxBytes) throw new DecompressionLimitError(maxBytes);
+  if (size > block.length * MAX_EXPANSION) throw damaged('has a block that claims more than it can hold');
+  const { uncompressSync } = native();
+  try {
+    return uncompressSync(block) as Buffer;
+  } catch (cause) {
+    throw new CorruptRecordsError('A snappy block is damaged.', { cause });
   }
 }
 
 /** A block starts with its decoded size, as an unsigned varint of up to five bytes. */
-function readPreamble(input: DataView, start: number, end: number): { size: number; elementsAt: number } {
+function declaredSize(block: Buffer): number {
   let size = 0;
-  for (let at = start, weight = 1; at < Math.min(end, start + 5); weight *= 0x80) {
-    const byte = input.getUint8(at++);
-    size += (byte & 0x7f) * weight;
-    if (byte <= 0x7f) return { size, elementsAt: at };
+  for (let at = 0; at < Math.min(block.length, 5); at++) {
+    size += (block[at]! & 0x7f) * 2 ** (7 * at);
+    if (block[at]! <= 0x7f) return size;
   }
   throw damaged('has a block without a size');
 }

@@ -8,7 +8,7 @@ const OUTPUT_TOO_SMALL = -70;
 const MIN_CAPACITY_BYTES = 2 * 1024 * 1024;
 const GROWTH = 4;
 
-export const zstd: Codec = { compress, decompress, lendsOutput: true };
+export const zstd: Codec = { compress, decompress };
 
 function compress(bytes: Buffer): Buffer {
   const capacity = bytes.length + (bytes.length >> 8) + 64; // At least ZSTD_COMPRESSBOUND.
