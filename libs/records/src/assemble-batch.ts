@@ -1,3 +1,4 @@
+import { writeCrc } from './batch-crc.ts';
 import {
   Attribute,
   BATCH_HEADER_BYTES,
@@ -10,7 +11,6 @@ import {
 } from './batch-layout.ts';
 import { Batch } from './batch.ts';
 import { compress } from './compression/codecs.ts';
-import { crc32cOfRange } from './crc32c.ts';
 import { writeInt32, writeInt64 } from './integers.ts';
 
 /** The part of a header that follows from the batch's records. */
@@ -29,18 +29,18 @@ export interface BatchContents {
  */
 export function assembleBatch(template: Buffer, contents: BatchContents, records: Buffer): Batch {
   const bytes = Buffer.concat([template.subarray(0, BATCH_HEADER_BYTES), compress(contents.compression, records)]);
-  const attributes =
-    (bytes.readUInt16BE(FieldAt.attributes) & ~(Attribute.compression | Attribute.deleteHorizon)) |
+  const flags =
+    (bytes.readUInt8(FieldAt.flags) & ~(Attribute.compression | Attribute.deleteHorizon)) |
     COMPRESSIONS.indexOf(contents.compression) |
     (contents.hasDeleteHorizon ? Attribute.deleteHorizon : 0);
 
   writeInt32(bytes, FieldAt.length, bytes.length - LOG_OVERHEAD_BYTES);
   bytes[FieldAt.magic] = MAGIC;
-  bytes.writeUInt16BE(attributes, FieldAt.attributes);
+  bytes[FieldAt.flags] = flags;
   writeInt64(bytes, FieldAt.baseTimestamp, contents.baseTimestamp);
   writeInt64(bytes, FieldAt.maxTimestamp, contents.maxTimestamp);
   writeInt32(bytes, FieldAt.recordCount, contents.recordCount);
-  writeInt32(bytes, FieldAt.crc, crc32cOfRange(bytes, FieldAt.attributes, bytes.length));
+  writeCrc(bytes);
   return new Batch(bytes);
 }
 

@@ -7,6 +7,8 @@ export const FieldAt = {
   crc: 17,
   /** The CRC covers everything from here on, so a broker stamps offset and epoch without touching it. */
   attributes: 21,
+  /** The low byte of the attributes, which holds all that are defined. */
+  flags: 22,
   lastOffsetDelta: 23,
   baseTimestamp: 27,
   maxTimestamp: 35,

@@ -1,3 +1,4 @@
+import { matchesCrc, writeCrc } from './batch-crc.ts';
 import {
   Attribute,
   BATCH_HEADER_BYTES,
@@ -8,12 +9,8 @@ import {
   NO_SEQUENCE,
   type Compression,
 } from './batch-layout.ts';
-import { crc32cOfRange } from './crc32c.ts';
 import { CorruptRecordsError } from './errors.ts';
 import { readInt32, readInt64, writeInt32, writeInt64 } from './integers.ts';
-
-/** Only the low byte of the attributes is in use. */
-const FLAGS_AT = FieldAt.attributes + 1;
 
 /**
  * A view of one record batch (magic 2); it copies nothing. `bytes`, `hasValidCrc` and the
@@ -57,25 +54,21 @@ export class Batch {
     return this.#buffer[this.#start + FieldAt.magic]!;
   }
 
-  get hasKnownCompression(): boolean {
-    return (this.#buffer[this.#start + FLAGS_AT]! & Attribute.compression) < COMPRESSIONS.length;
-  }
-
   get compression(): Compression {
-    const id = this.#buffer[this.#start + FLAGS_AT]! & Attribute.compression;
+    const id = this.#buffer[this.#start + FieldAt.flags]! & Attribute.compression;
     return COMPRESSIONS[id] ?? throwUnknownCompression(id);
   }
 
   get hasLogAppendTime(): boolean {
-    return (this.#buffer[this.#start + FLAGS_AT]! & Attribute.logAppendTime) !== 0;
+    return (this.#buffer[this.#start + FieldAt.flags]! & Attribute.logAppendTime) !== 0;
   }
 
   get isTransactional(): boolean {
-    return (this.#buffer[this.#start + FLAGS_AT]! & Attribute.transactional) !== 0;
+    return (this.#buffer[this.#start + FieldAt.flags]! & Attribute.transactional) !== 0;
   }
 
   get isControl(): boolean {
-    return (this.#buffer[this.#start + FLAGS_AT]! & Attribute.control) !== 0;
+    return (this.#buffer[this.#start + FieldAt.flags]! & Attribute.control) !== 0;
   }
 
   get baseTimestamp(): number {
@@ -88,7 +81,7 @@ export class Batch {
 
   /** When compaction may drop this batch's tombstones. It takes the base timestamp's place (KIP-534). */
   get deleteHorizonMs(): number | undefined {
-    return this.#buffer[this.#start + FLAGS_AT]! & Attribute.deleteHorizon ? this.baseTimestamp : undefined;
+    return this.#buffer[this.#start + FieldAt.flags]! & Attribute.deleteHorizon ? this.baseTimestamp : undefined;
   }
 
   get producerId(): number {
@@ -125,11 +118,8 @@ export class Batch {
 
   get hasValidCrc(): boolean {
     const { size } = this;
-    const isWhole = size >= BATCH_HEADER_BYTES && this.#start + size <= this.#buffer.length;
-    return (
-      isWhole &&
-      readInt32(this.#buffer, this.#start + FieldAt.crc) === (computeCrc(this.#buffer, this.#start, size) | 0)
-    );
+    const end = this.#start + size;
+    return size >= BATCH_HEADER_BYTES && end <= this.#buffer.length && matchesCrc(this.#buffer, this.#start, end);
   }
 
   stamp(baseOffset: number, leaderEpoch: number): void {
@@ -139,13 +129,13 @@ export class Batch {
 
   /** Marks the batch as carrying its records' own times, of which `timestampMs` is the latest. */
   setMaxTimestamp(timestampMs: number): void {
-    this.#buffer[this.#start + FLAGS_AT]! &= ~Attribute.logAppendTime;
+    this.#buffer[this.#start + FieldAt.flags]! &= ~Attribute.logAppendTime;
     writeMaxTimestamp(this.bytes, timestampMs);
   }
 
   /** Gives every record the time `timestampMs`, whatever its own says. */
   setLogAppendTime(timestampMs: number): void {
-    this.#buffer[this.#start + FLAGS_AT]! |= Attribute.logAppendTime;
+    this.#buffer[this.#start + FieldAt.flags]! |= Attribute.logAppendTime;
     writeMaxTimestamp(this.bytes, timestampMs);
   }
 }
@@ -166,9 +156,5 @@ function throwUnknownCompression(id: number): never {
 
 function writeMaxTimestamp(bytes: Buffer, timestampMs: number): void {
   writeInt64(bytes, FieldAt.maxTimestamp, timestampMs);
-  writeInt32(bytes, FieldAt.crc, computeCrc(bytes, 0, bytes.length));
-}
-
-function computeCrc(bytes: Buffer, start: number, size: number): number {
-  return crc32cOfRange(bytes, start + FieldAt.attributes, start + size);
+  writeCrc(bytes);
 }

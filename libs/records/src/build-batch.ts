@@ -53,7 +53,7 @@ export function emptyBatch(offsetCount: number, timestamp: number): Batch {
 function headerTemplate(offsetCount: number, options: BuildOptions): Buffer {
   const header = Buffer.alloc(BATCH_HEADER_BYTES);
   writeInt32(header, FieldAt.partitionLeaderEpoch, NO_LEADER_EPOCH);
-  header.writeUInt16BE(options.isTransactional ? Attribute.transactional : 0, FieldAt.attributes);
+  header[FieldAt.flags] = options.isTransactional ? Attribute.transactional : 0;
   writeInt32(header, FieldAt.lastOffsetDelta, offsetCount - 1);
   writeInt64(header, FieldAt.producerId, options.producerId ?? NO_PRODUCER_ID);
   header.writeInt16BE(options.producerEpoch ?? NO_PRODUCER_EPOCH, FieldAt.producerEpoch);

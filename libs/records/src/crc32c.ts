@@ -3,7 +3,7 @@ import { lazyRequire } from './lazy-require.ts';
 const native = lazyRequire<typeof import('@node-rs/crc32')>('@node-rs/crc32');
 
 /** Below this size, making a view and calling native code costs more than the table does. */
-const NATIVE_FROM_BYTES = 208;
+const NATIVE_FROM_BYTES = 320;
 const POLYNOMIAL = 0x82f63b78;
 const TABLE = slicingTable();
 

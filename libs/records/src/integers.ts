@@ -9,6 +9,10 @@ export function readInt64(bytes: Buffer, at: number): number {
   return readInt32(bytes, at) * 2 ** 32 + (readInt32(bytes, at + 4) >>> 0);
 }
 
+export function isNegativeAt(bytes: Buffer, at: number): boolean {
+  return bytes[at]! > 0x7f;
+}
+
 /** Writes the low 32 bits of `value`. */
 export function writeInt32(bytes: Buffer, at: number, value: number): void {
   bytes[at] = value >> 24;
