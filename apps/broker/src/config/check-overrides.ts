@@ -8,7 +8,7 @@ import { TOPIC_TABLE, type TopicConfig } from './topic-settings.ts';
  * Says why a topic cannot have this whole set of overrides. With `layers`, the rules between keys also take in what
  * the topic inherits.
  */
-export function checkTopicConfig(overrides: Overrides, layers?: ConfigLayers): string | undefined {
+export function checkTopicConfig(overrides: UncheckedOverrides, layers?: ConfigLayers): string | undefined {
   const problem = firstProblem(overrides, (name, text) => TOPIC_TABLE.check(name, text));
   if (problem !== undefined) return problem;
 
@@ -36,14 +36,26 @@ export function isListKey(name: string): boolean {
   return (TOPIC_TABLE.find(name) ?? BROKER_TABLE.find(name))?.type === ConfigType.List;
 }
 
+/** Text that passes is short enough to be stored with all the other keys, and to be quoted in a message. */
+export function checkLengths(name: string, text: string | null): string | undefined {
+  if (name.length > MAX_TEXT_LENGTH) return `A key is longer than ${MAX_TEXT_LENGTH} characters.`;
+  if (text === null || text.length <= MAX_TEXT_LENGTH) return undefined;
+  return `The value of ${name} is longer than ${MAX_TEXT_LENGTH} characters.`;
+}
+
+/** As a request gives them. */
+type UncheckedOverrides = ReadonlyMap<string, string | null>;
+
+const MAX_TEXT_LENGTH = 1024;
+
 const BUILT_IN_DEFAULTS = topicDefaultsOf(new Map());
 
 function firstProblem(
-  overrides: Overrides,
+  overrides: UncheckedOverrides,
   check: (name: string, text: string) => string | undefined,
 ): string | undefined {
   for (const [name, text] of overrides) {
-    const problem = check(name, text);
+    const problem = checkLengths(name, text) ?? (text === null ? `The value of ${name} is null.` : check(name, text));
     if (problem !== undefined) return problem;
   }
   return undefined;

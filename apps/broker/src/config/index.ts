@@ -1,6 +1,6 @@
 export { type BrokerConfig, loadBrokerConfig, logLevelOf } from './broker-config.ts';
-export { checkDynamicBrokerConfig, checkTopicConfig, isListKey } from './check-overrides.ts';
+export { checkDynamicBrokerConfig, checkLengths, checkTopicConfig, isListKey } from './check-overrides.ts';
 export { type ConfigEntry, ConfigSource, describeBrokerConfig, describeTopicConfig } from './describe-config.ts';
-export { type ConfigLayers, resolveTopicConfig } from './layers.ts';
+export { type ConfigLayers, type Overrides, resolveTopicConfig } from './layers.ts';
 export type { Listener } from './listeners.ts';
 export type { TopicConfig } from './topic-settings.ts';

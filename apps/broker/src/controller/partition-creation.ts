@@ -1,0 +1,56 @@
+import { ErrorCode } from '@millrace/protocol';
+import type { BrokerConfig } from '../config/index.ts';
+import { isRefusal, refusal, type Refusal } from '../refusal.ts';
+import { decideEach, type ItemDecisions, repeated } from './items.ts';
+import type { MetadataImage, TopicMetadata } from './metadata-image.ts';
+import { type Assignment, invalidAssignment, newPartitions, PartitionPlacer } from './partition-placer.ts';
+import { OFFSETS_TOPIC, unknownTopic } from './topic-names.ts';
+
+export interface TopicGrowth {
+  readonly name: string;
+  /** The new total. */
+  readonly count: number;
+  /** For the added partitions only. */
+  readonly assignments: readonly { readonly brokerIds: readonly number[] }[] | null;
+}
+
+export function decidePartitionCreation(
+  image: MetadataImage,
+  growths: readonly TopicGrowth[],
+  config: BrokerConfig,
+): ItemDecisions<undefined> {
+  const duplicates = repeated(growths.map(({ name }) => name));
+  const placer = new PartitionPlacer(image, config);
+
+  return decideEach(growths, (growth) => {
+    if (duplicates.has(growth.name)) return refusal(ErrorCode.InvalidRequest, 'Duplicate topic name.');
+    const topic = image.topicsByName.get(growth.name);
+    if (!topic) return unknownTopic(growth.name);
+    if (topic.name === OFFSETS_TOPIC) {
+      const message = `Adding partitions to ${OFFSETS_TOPIC} would part groups from their committed offsets.`;
+      return refusal(ErrorCode.InvalidRequest, message);
+    }
+    const assignment = place(topic, growth, placer);
+    if (isRefusal(assignment)) return assignment;
+    return { records: newPartitions(topic.id, topic.partitions.length, assignment), result: undefined };
+  });
+}
+
+function place(
+  { name, partitions }: TopicMetadata,
+  { count, assignments }: TopicGrowth,
+  placer: PartitionPlacer,
+): Assignment | Refusal {
+  const added = count - partitions.length;
+  if (added < 1) {
+    const message = `Topic '${name}' already has ${partitions.length} partition(s), so ${count} is not an increase.`;
+    return refusal(ErrorCode.InvalidPartitions, message);
+  }
+  const replicationFactor = partitions[0]!.replicas.length;
+  if (assignments === null) return placer.spread(added, replicationFactor);
+  if (assignments.length !== added) {
+    return invalidAssignment(`has ${assignments.length} partition(s), but ${added} would be added`);
+  }
+  const assignment = assignments.map(({ brokerIds }) => brokerIds);
+  return placer.accept(assignment, replicationFactor);
+}

@@ -1,0 +1,132 @@
+import { ErrorCode, randomUuid } from '@millrace/protocol';
+import { type BrokerConfig, checkTopicConfig } from '../config/index.ts';
+import { isRefusal, refusal, type Refusal } from '../refusal.ts';
+import type { Services } from '../services.ts';
+import { changeItems, decideEach, type ItemDecisions, repeated } from './items.ts';
+import type { MetadataImage, TopicMetadata } from './metadata-image.ts';
+import { type MetadataRecord, overrideList } from './metadata-records.ts';
+import { type Assignment, invalidAssignment, newPartitions, PartitionPlacer } from './partition-placer.ts';
+import { checkTopicName, collisionKey, isReservedName } from './topic-names.ts';
+
+export interface NewTopic {
+  readonly name: string;
+  /** -1, here and in `replicationFactor`, leaves it to `assignments` or to the default. */
+  readonly numPartitions: number;
+  readonly replicationFactor: number;
+  readonly assignments?: readonly { readonly partitionIndex: number; readonly brokerIds: readonly number[] }[];
+  readonly overrides: ReadonlyMap<string, string | null>;
+}
+
+export interface CreationContext {
+  readonly config: BrokerConfig;
+  readonly newId: () => string;
+  /** Only the broker itself may take a reserved name. */
+  readonly isByBroker?: boolean;
+}
+
+export const USE_DEFAULT = -1;
+
+const MAX_DEFAULT_REPLICATION_FACTOR = 3;
+
+/** Creates a topic that the broker itself needs. */
+export async function createTopic(
+  { controller, config }: Pick<Services, 'controller' | 'config'>,
+  topic: NewTopic,
+): Promise<Refusal | undefined> {
+  const outcomes = await changeItems(controller, { items: [topic] }, (image) =>
+    decideTopicCreation(image, [topic], { config, newId: randomUuid, isByBroker: true }),
+  );
+  return outcomes.map(([, result]) => result).find(isRefusal);
+}
+
+export function decideTopicCreation(
+  image: MetadataImage,
+  topics: readonly NewTopic[],
+  { config, newId, isByBroker = false }: CreationContext,
+): ItemDecisions<TopicMetadata> {
+  const names = topics.map(({ name }) => name);
+  const duplicates = repeated(names);
+  const takenNames = collisionCandidates(image, names);
+  const placer = new PartitionPlacer(image, config);
+  const layers = image.configLayers(config);
+
+  return decideEach(topics, (topic) => {
+    const { name } = topic;
+    if (duplicates.has(name)) return refusal(ErrorCode.InvalidRequest, 'Duplicate topic name.');
+    if (image.topicsByName.has(name)) return refusal(ErrorCode.TopicAlreadyExists, `Topic '${name}' already exists.`);
+    if (isReservedName(name) && !isByBroker) {
+      return refusal(ErrorCode.InvalidRequest, `The name '${name}' is reserved for a topic that the broker creates.`);
+    }
+    const badName = checkTopicName(name) ?? checkCollision(name, takenNames);
+    if (badName) return badName;
+
+    const problem = checkTopicConfig(topic.overrides, layers);
+    if (problem) return refusal(ErrorCode.InvalidConfig, problem);
+    const overrides = topic.overrides as ReadonlyMap<string, string>;
+
+    const assignment = topic.assignments?.length ? placeAsTold(topic, placer) : place(topic, placer, image, config);
+    if (isRefusal(assignment)) return assignment;
+
+    takenNames.set(collisionKey(name), name);
+    const id = newId();
+    const created = { id, name, overrides, partitions: newPartitions(id, 0, assignment) };
+    return { records: recordsOf(created), result: created };
+  });
+}
+
+/** The existing names by their collision keys. The walk over all topics is skipped when no new name could collide. */
+function collisionCandidates(image: MetadataImage, newNames: readonly string[]): Map<string, string> {
+  const names = newNames.some((name) => /[._]/.test(name)) ? image.topicsByName.keys() : [];
+  return new Map(Array.from(names, (name) => [collisionKey(name), name]));
+}
+
+function checkCollision(name: string, takenNames: ReadonlyMap<string, string>): Refusal | undefined {
+  const other = takenNames.get(collisionKey(name));
+  if (other === undefined) return undefined;
+  return refusal(
+    ErrorCode.InvalidTopicException,
+    `Topic '${name}' collides with '${other}': '.' and '_' count as one.`,
+  );
+}
+
+function place(
+  { numPartitions, replicationFactor }: NewTopic,
+  placer: PartitionPlacer,
+  image: MetadataImage,
+  { values }: BrokerConfig,
+): Assignment | Refusal {
+  if (replicationFactor < 1 && replicationFactor !== USE_DEFAULT) {
+    return refusal(ErrorCode.InvalidReplicationFactor, 'Replication factor must be at least 1, or -1 for the default.');
+  }
+  if (numPartitions < 1 && numPartitions !== USE_DEFAULT) {
+    return refusal(ErrorCode.InvalidPartitions, 'Number of partitions must be at least 1, or -1 for the default.');
+  }
+  const automaticFactor = Math.max(1, Math.min(image.brokers.size, MAX_DEFAULT_REPLICATION_FACTOR));
+  const defaultFactor = orDefault(values['default.replication.factor'], automaticFactor);
+  return placer.spread(orDefault(numPartitions, values['num.partitions']), orDefault(replicationFactor, defaultFactor));
+}
+
+function placeAsTold(
+  { numPartitions, replicationFactor, assignments = [] }: NewTopic,
+  placer: PartitionPlacer,
+): Assignment | Refusal {
+  if (numPartitions !== USE_DEFAULT || replicationFactor !== USE_DEFAULT) {
+    const message = 'With a manual assignment, the number of partitions and the replication factor must be -1.';
+    return refusal(ErrorCode.InvalidRequest, message);
+  }
+  const inOrder = assignments.toSorted((a, b) => a.partitionIndex - b.partitionIndex);
+  if (inOrder.some(({ partitionIndex }, index) => partitionIndex !== index)) {
+    return invalidAssignment(`must name each partition from 0 to ${inOrder.length - 1} once`);
+  }
+  const assignment = inOrder.map(({ brokerIds }) => brokerIds);
+  return placer.accept(assignment, assignment[0]!.length);
+}
+
+function orDefault(value: number, fallback: number): number {
+  return value === USE_DEFAULT ? fallback : value;
+}
+
+function recordsOf({ id: topicId, name, overrides, partitions }: TopicMetadata): MetadataRecord[] {
+  const config = { kind: 'topic-config', topicId, overrides: overrideList(overrides) } as const;
+  return [{ kind: 'topic', topicId, name }, ...(overrides.size > 0 ? [config] : []), ...partitions];
+}

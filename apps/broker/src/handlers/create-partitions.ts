@@ -1,0 +1,16 @@
+import { CreatePartitions } from '@millrace/protocol';
+import { changeItems, uniqueBy } from '../controller/items.ts';
+import { decidePartitionCreation } from '../controller/partition-creation.ts';
+import { handle } from '../dispatch/handler.ts';
+import { permission } from '../dispatch/permission.ts';
+
+export const createPartitions = handle(CreatePartitions, {
+  requires: ({ topics }) => topics.map(({ name }) => permission('alter', { topic: name })),
+  async answer({ topics: items, validateOnly }, { controller, config }) {
+    const outcomes = await changeItems(controller, { items, validateOnly }, (image) =>
+      decidePartitionCreation(image, items, config),
+    );
+    const results = outcomes.map(([{ name }, refused]) => ({ name, ...refused }));
+    return { results: uniqueBy(results, ({ name }) => name) };
+  },
+});

@@ -1,0 +1,47 @@
+import { DescribeConfigs, type DescribeConfigsRequest, ErrorCode, type ResponseInput } from '@millrace/protocol';
+import { type ConfigEntry, ConfigSource } from '../config/index.ts';
+import { type ConfigResource, findConfigResource, guardedResource } from '../controller/config-resources.ts';
+import { handle } from '../dispatch/handler.ts';
+import { permission } from '../dispatch/permission.ts';
+import { isRefusal, refusal } from '../refusal.ts';
+
+/** A resource takes a few bytes to ask for, and kilobytes to describe. */
+const MAX_RESOURCES = 10_000;
+const TOO_MANY = refusal(ErrorCode.PolicyViolation, `One request may describe at most ${MAX_RESOURCES} resources.`);
+
+export const describeConfigs = handle(DescribeConfigs, {
+  requires: ({ resources }) => resources.map((resource) => permission('describe-configs', guardedResource(resource))),
+  answer: (request, { metadata, config }) => ({
+    results: request.resources.map(({ configurationKeys, ...name }) => {
+      const resource = request.resources.length > MAX_RESOURCES ? TOO_MANY : findConfigResource(metadata, config, name);
+      if (isRefusal(resource)) return { ...name, ...resource, configs: [] };
+      return { ...name, configs: selected(resource, configurationKeys).map((entry) => described(entry, request)) };
+    }),
+  }),
+});
+
+/** An empty list of keys asks for all, as null does. */
+function selected(resource: ConfigResource, configurationKeys: readonly string[] | null): ConfigEntry[] {
+  const keys = new Set(configurationKeys);
+  return resource
+    .entries()
+    .filter(({ name }) => keys.size === 0 || keys.has(name))
+    .filter(({ name }) => !resource.isClusterDefault || resource.overrides.has(name));
+}
+
+function described(
+  { name, value, readOnly, source, synonyms, type, documentation }: ConfigEntry,
+  { includeSynonyms, includeDocumentation }: DescribeConfigsRequest,
+): ResponseInput<typeof DescribeConfigs>['results'][number]['configs'][number] {
+  return {
+    name,
+    value,
+    readOnly,
+    isDefault: source === ConfigSource.Default,
+    configSource: source,
+    isSensitive: false,
+    synonyms: includeSynonyms ? synonyms : [],
+    configType: type,
+    documentation: includeDocumentation ? documentation : null,
+  };
+}
