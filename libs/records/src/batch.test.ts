@@ -41,7 +41,7 @@ test('writes the same bytes as the Java client', () => {
 test('records round-trip', () => {
   const field = fc.option(fc.uint8Array({ maxLength: 300, size: 'max' }).map((bytes) => Buffer.from(bytes)));
   const headers = fc.array(fc.record({ key: fc.string({ unit: 'grapheme' }), value: field }), { maxLength: 3 });
-  const timestamp = fc.integer({ min: -(2 ** 52), max: 2 ** 52 });
+  const timestamp = fc.oneof(fc.integer({ min: -9000, max: 9000 }), fc.integer({ min: -(2 ** 52), max: 2 ** 52 }));
   const record = fc.record({ key: field, value: field, timestamp, headers });
   const codec = fc.constantFrom<Compression>('none', 'gzip', 'snappy', 'lz4', 'zstd');
   const property = fc.property(fc.array(record, { minLength: 1 }), codec, (records, compression) => {
@@ -50,6 +50,19 @@ test('records round-trip', () => {
     expect(readRecords(batch, LIMIT)).toEqual(records.map((written, offset) => ({ ...written, offset })));
   });
   fc.assert(property, { seed: 4, numRuns: 150 });
+});
+
+test('sizes and offsets round-trip across the step from two varint bytes to three', () => {
+  const sizeAt = (index: number) => (index < 30 ? 8170 + index : 0);
+  const records = Array.from({ length: 8200 }, (_, index) => ({
+    [index % 2 ? 'key' : 'value']: Buffer.alloc(sizeAt(index)),
+    timestamp: 0,
+  }));
+  const read = readRecords(buildBatch(records), LIMIT).map(({ offset, key, value }) => [
+    offset,
+    (key ?? value)?.length,
+  ]);
+  expect(read).toEqual(records.map((_, index) => [index, sizeAt(index)]));
 });
 
 test('a header alone answers for its batch, wherever it starts', () => {

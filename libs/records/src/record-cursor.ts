@@ -1,6 +1,10 @@
 import { NULL_SIZE } from './batch-layout.ts';
 import { CorruptRecordsError } from './errors.ts';
-import { varintAt, varintEnd, varlongAt } from './varint.ts';
+import { joinBytes, unzigzag, varintAt, varintEnd, varlongAt } from './varint.ts';
+
+/** Bits of a zigzag value after `joinBytes`: it is negative; its varint goes on. */
+const SIGN = 1;
+const THIRD_BYTE = 1 << 14;
 
 /**
  * Walks records in place, checks their framing and allocates nothing. The fields describe the current record.
@@ -29,6 +33,50 @@ export class RecordCursor {
   }
 
   next(): void {
+    if (!this.#nextIfShort()) this.#nextOfAnyShape();
+  }
+
+  /**
+   * The usual record is well formed and has varints of one or two bytes. Reading those in line takes half
+   * the time. Anything else is left untouched, for `#nextOfAnyShape` to read or to refuse.
+   */
+  #nextIfShort(): boolean {
+    const { bytes } = this;
+    let at = this.position;
+
+    let size = bytes[at++]!;
+    if (size > 0x7f) size = joinBytes(size, bytes[at++]!);
+    const end = at + (size >> 1);
+    if (size & (SIGN | THIRD_BYTE) || end > bytes.length) return false;
+    at++; // No record attributes are defined.
+
+    let timestampDelta = bytes[at++]!;
+    if (timestampDelta > 0x7f) timestampDelta = joinBytes(timestampDelta, bytes[at++]!);
+    const offsetDeltaAt = at;
+    let offsetDelta = bytes[at++]!;
+    if (offsetDelta > 0x7f) offsetDelta = joinBytes(offsetDelta, bytes[at++]!);
+    if ((timestampDelta | offsetDelta) & THIRD_BYTE) return false;
+
+    // A null field's size is 1 in zigzag, so halving steps over it too. A third byte would overshoot `end`.
+    const keyAt = at;
+    let keySize = bytes[at++]!;
+    if (keySize > 0x7f) keySize = joinBytes(keySize, bytes[at++]!);
+    at += keySize >> 1;
+    let valueSize = bytes[at++]!;
+    if (valueSize > 0x7f) valueSize = joinBytes(valueSize, bytes[at++]!);
+    at += valueSize >> 1;
+    if ((keySize & SIGN && keySize > 1) || (valueSize & SIGN && valueSize > 1)) return false;
+    if (at >= end || (bytes[at] === 0 ? at + 1 : headersEnd(bytes, at, end)) !== end) return false;
+
+    this.timestampDelta = unzigzag(timestampDelta);
+    this.offsetDelta = unzigzag(offsetDelta);
+    this.offsetDeltaAt = offsetDeltaAt;
+    this.keyAt = keyAt;
+    this.position = end;
+    return true;
+  }
+
+  #nextOfAnyShape(): void {
     const { bytes, position } = this;
     const attributesAt = varintEnd(bytes, position);
     const end = attributesAt + varintAt(bytes, position);
@@ -37,8 +85,7 @@ export class RecordCursor {
     const offsetDeltaAt = varintEnd(bytes, attributesAt + 1);
     const keyAt = varintEnd(bytes, offsetDeltaAt);
     const headersAt = fieldEnd(bytes, fieldEnd(bytes, keyAt));
-    const lastFieldEnd = bytes[headersAt] === 0 ? headersAt + 1 : headersEnd(bytes, headersAt, end);
-    if (lastFieldEnd !== end) throwMalformed('is not as long as it says');
+    if (headersEnd(bytes, headersAt, end) !== end) throwMalformed('is not as long as it says');
 
     this.timestampDelta = varlongAt(bytes, attributesAt + 1);
     this.offsetDelta = varintAt(bytes, offsetDeltaAt);
@@ -54,13 +101,8 @@ export class RecordCursor {
 
 function fieldEnd(bytes: Buffer, at: number): number {
   const size = varintAt(bytes, at);
-  if (size < 0) return nullFieldEnd(bytes, at);
-  return varintEnd(bytes, at) + size;
-}
-
-function nullFieldEnd(bytes: Buffer, at: number): number {
-  if (varintAt(bytes, at) !== NULL_SIZE) throwMalformed('has a key, value or header of negative size');
-  return varintEnd(bytes, at);
+  if (size < NULL_SIZE) throwMalformed('has a key, value or header of negative size');
+  return varintEnd(bytes, at) + (size > 0 ? size : 0);
 }
 
 function headersEnd(bytes: Buffer, countAt: number, recordEnd: number): number {

@@ -7,18 +7,22 @@ const MAX_VARINT_BYTES = 5;
 const MAX_VARLONG_BYTES = 10;
 
 export function varintAt(bytes: Buffer, at: number): number {
-  let zigzag = bytes[at]! | 0;
-  if (zigzag > 0x7f) {
-    const second = bytes[at + 1]! | 0;
-    if (second > 0x7f) return longValueAt(bytes, at, MAX_VARINT_BYTES);
-    zigzag = (zigzag & 0x7f) | (second << 7);
-  }
-  return (zigzag >> 1) ^ -(zigzag & 1);
+  const first = bytes[at] ?? 0;
+  if (first <= 0x7f) return unzigzag(first);
+  const second = bytes[at + 1] ?? 0;
+  return second <= 0x7f ? unzigzag(joinBytes(first, second)) : longValueAt(bytes, at, MAX_VARINT_BYTES);
 }
 
 export function varlongAt(bytes: Buffer, at: number): number {
-  const first = bytes[at]! | 0;
-  return first > 0x7f ? longValueAt(bytes, at, MAX_VARLONG_BYTES) : (first >> 1) ^ -(first & 1);
+  return longValueAt(bytes, at, MAX_VARLONG_BYTES);
+}
+
+export function joinBytes(first: number, second: number): number {
+  return (first & 0x7f) | (second << 7);
+}
+
+export function unzigzag(zigzag: number): number {
+  return (zigzag >> 1) ^ -(zigzag & 1);
 }
 
 export function varintEnd(bytes: Buffer, at: number): number {

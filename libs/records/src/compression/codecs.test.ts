@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { CorruptRecordsError, DecompressionLimitError, compress, decompress } from '../index.ts';
@@ -37,7 +37,7 @@ describe.each(CODECS)('%s', (codec) => {
   test.each([
     ['nothing', Buffer.alloc(0)],
     ['one gzip step', Buffer.alloc(64 * 1024, TEXT)],
-    ['noise', randomBytes(5 * MIB)],
+    ['noise', createHash('shake128', { outputLength: 5 * MIB }).digest()],
     ['more than the reused memory', Buffer.alloc(20 * MIB, TEXT)],
   ])('round-trips %s', (_, bytes) => {
     expect(decompress(codec, compress(codec, bytes), Infinity).equals(bytes)).toBe(true);
