@@ -7,24 +7,23 @@ import { TOPIC_TABLE } from './topic-settings.ts';
 export function describeTopicConfig(layers: ConfigLayers): ConfigEntry[] {
   return Object.entries<Setting>(TOPIC_TABLE.settings).map(([name, setting]) => {
     const text = layers.topic?.get(name);
-    const inherited = brokerSynonyms(TOPIC_SYNONYMS.get(name) ?? [], layers);
+    const brokerNames = TOPIC_SYNONYMS.get(name) ?? [];
+    const inherited = brokerSynonyms(brokerNames, layers);
+    const listed = startingAt(brokerNames[0], inherited);
     if (text !== undefined) {
       const own = { name, value: normalize(setting, text), source: ConfigSource.Topic };
-      return entry(name, setting, own.value, [own, ...inherited], false);
+      return entry(name, setting, own.value, [own, ...listed], false);
     }
     const [strongest] = inherited;
     const value = strongest ? inTopicUnit(strongest.name, strongest.value) : setting.defaultText;
-    return entry(name, setting, value, inherited, false);
+    return { ...entry(name, setting, value, listed, false), source: strongest?.source ?? ConfigSource.Default };
   });
 }
 
 export function describeBrokerConfig(layers: ConfigLayers): ConfigEntry[] {
   return Object.entries<Setting>(BROKER_TABLE.settings).flatMap(([key, setting]) => {
     if (setting.dynamic) {
-      // log.retention.ms does not take the value of log.retention.hours, so each is described from its own name on.
-      const related = brokerSynonyms(RELATED_NAMES.get(key) ?? [], layers);
-      const own = related.findIndex(({ name }) => name === key);
-      const synonyms = own === -1 ? [] : related.slice(own);
+      const synonyms = startingAt(key, brokerSynonyms(RELATED_NAMES.get(key) ?? [], layers));
       return entry(key, setting, synonyms[0]?.value ?? null, synonyms, false);
     }
     const names = [key, ...(setting.aliases ?? [])];
@@ -40,7 +39,7 @@ export interface ConfigEntry {
   readonly readOnly: boolean;
   readonly type: ConfigType;
   readonly documentation: string;
-  /** Every value that is set for the key, the strongest first. */
+  /** The values that are set for the key, the strongest first. */
   readonly synonyms: Synonym[];
 }
 
@@ -71,6 +70,12 @@ function brokerSynonyms(names: readonly string[], layers: ConfigLayers): Synonym
     ...from(ConfigSource.StaticBroker, (name) => layers.static.properties[name]),
     ...from(ConfigSource.Default, (name) => settings[name]?.defaultText),
   ];
+}
+
+/** As in Kafka, log.retention.ms does not take the value of log.retention.hours, so a list starts at its own name. */
+function startingAt(name: string | undefined, synonyms: Synonym[]): Synonym[] {
+  const first = synonyms.findIndex((synonym) => synonym.name === name);
+  return first === -1 ? [] : synonyms.slice(first);
 }
 
 function entry(

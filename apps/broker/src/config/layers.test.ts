@@ -52,6 +52,11 @@ describe('resolving', () => {
 });
 
 describe('describing', () => {
+  test('a value inherited in hours has its source, but no synonym in the wrong unit', () => {
+    const entry = byName(describeTopicConfig(layersOf({ file: { 'log.retention.hours': '1' } })))['retention.ms'];
+    expect(entry).toMatchObject({ value: '3600000', source: 4, synonyms: [] });
+  });
+
   test('synonyms come strongest first', () => {
     const layers = layersOf({
       topic: { 'retention.ms': '1' },

@@ -76,6 +76,7 @@ test.each([
   [[orders(set(LONG, '1'))], 'InvalidConfig'],
   [[orders(append(LONG, '1'))], 'InvalidConfig'],
   [[orders(append('retention.ms', '1'))], 'InvalidConfig'],
+  [[thisBroker(append('log.retention.ms', '1'))], 'InvalidConfig'],
   [[orders(subtract('cleanup.policy', 'delete'))], 'InvalidConfig'],
   [[orders(set('min.compaction.lag.ms', '9'), set('max.compaction.lag.ms', '8'))], 'InvalidConfig'],
   [[offsets(append('cleanup.policy', 'delete'))], 'InvalidConfig'],

@@ -76,8 +76,9 @@ function valueAfter(
   if (configOperation !== ConfigOperation.Append && configOperation !== ConfigOperation.Subtract) {
     return invalidRequest(`Unknown config operation ${configOperation}.`);
   }
-  if (!isListKey(name))
-    return refusal(resource.invalidCode, `Cannot append to or subtract from ${name}: it is not a list.`);
+  if (!isListKey(name)) {
+    return refusal(ErrorCode.InvalidConfig, `Cannot append to or subtract from ${name}: it is not a list.`);
+  }
 
   // Kafka starts from the built-in default, which can add `delete` to a topic that inherits `compact`.
   const inForce = resource.entries().find((entry) => entry.name === name)?.value;

@@ -25,7 +25,7 @@ export interface ConfigResource {
   readonly overrides: Overrides;
   /** Kafka refuses a broker's bad setting with another code than a topic's. */
   readonly invalidCode: ErrorCode;
-  /** Whether only its overrides are described, because what it inherits differs from broker to broker. */
+  /** The default for all brokers is described without what it inherits, which differs from broker to broker. */
   readonly isClusterDefault: boolean;
   /** Every key, with the value that is in force. */
   entries(): ConfigEntry[];

@@ -23,10 +23,11 @@ export const describeConfigs = handle(DescribeConfigs, {
 /** An empty list of keys asks for all, as null does. */
 function selected(resource: ConfigResource, configurationKeys: readonly string[] | null): ConfigEntry[] {
   const keys = new Set(configurationKeys);
-  return resource
-    .entries()
-    .filter(({ name }) => keys.size === 0 || keys.has(name))
-    .filter(({ name }) => !resource.isClusterDefault || resource.overrides.has(name));
+  const entries = resource.entries().filter(({ name }) => keys.size === 0 || keys.has(name));
+  if (!resource.isClusterDefault) return entries;
+  return entries
+    .filter(({ name }) => resource.overrides.has(name))
+    .map((entry) => ({ ...entry, synonyms: entry.synonyms.filter(({ source }) => source === entry.source) }));
 }
 
 function described(
