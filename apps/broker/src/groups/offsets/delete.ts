@@ -1,0 +1,68 @@
+import {
+  ConsumerProtocolSubscription,
+  ErrorCode,
+  MalformedMessageError,
+  type OffsetDelete,
+  type OffsetDeleteRequest,
+  type ResponseInput,
+} from '@millrace/protocol';
+import { answer, wakeBy, writeInBatches, type Reply } from '../runtime/state-machine.ts';
+import type { Effects, GroupShard } from '../state/group-shard.ts';
+import type { Group } from '../state/group.ts';
+import { offsetTombstone, type OffsetCommitRecord } from '../state/records.ts';
+import { judgePartitions } from './partition-results.ts';
+
+export type DeleteOffsetsResponse = ResponseInput<typeof OffsetDelete>;
+
+const VERSION_PREFIX_BYTES = 2;
+
+/** A group with members gives up only the offsets of topics that none of them subscribes to (KIP-496). */
+export function deleteOffsets(
+  shard: GroupShard,
+  { groupId, topics }: OffsetDeleteRequest,
+  reply: Reply<DeleteOffsetsResponse>,
+): Effects {
+  const group = shard.find(groupId);
+  if (!group) return [answer(reply, deleteOffsetsRefusal(ErrorCode.GroupIdNotFound))];
+  if (group.state !== 'Empty' && group.protocolType !== 'consumer') {
+    return [answer(reply, deleteOffsetsRefusal(ErrorCode.NonEmptyGroup))];
+  }
+
+  const subscribed = subscribedTopics(group);
+  const doomed = new Set<OffsetCommitRecord>();
+  const results = judgePartitions(shard.context.metadata, topics, ({ name: topic }, { partitionIndex: partition }) => {
+    if (subscribed === 'unknown' || subscribed.has(topic)) return ErrorCode.GroupSubscribedToTopic;
+    const key = { groupId, topic, partition };
+    const commit = shard.offsets.get(key) ?? shard.commitsInFlight.get(key);
+    if (commit) doomed.add(commit);
+    return ErrorCode.None;
+  });
+
+  return [
+    writeInBatches(Array.from(doomed, offsetTombstone), (errorCode, now) => [
+      answer(reply, errorCode === ErrorCode.None ? { topics: results } : deleteOffsetsRefusal(errorCode)),
+      wakeBy(groupId, now.monotonicMs),
+    ]),
+  ];
+}
+
+export function deleteOffsetsRefusal(errorCode: ErrorCode): DeleteOffsetsResponse {
+  return { errorCode, topics: [] };
+}
+
+function subscribedTopics(group: Group): Set<string> | 'unknown' {
+  const topics = new Set<string>();
+  for (const member of group.members.values()) {
+    const subscription = group.subscriptionOf(member);
+    if (!subscription) return 'unknown';
+    try {
+      // Every version starts as version 0 does, and some clients state a version that they do not follow.
+      const decoded = ConsumerProtocolSubscription.decode(subscription.subarray(VERSION_PREFIX_BYTES), 0);
+      for (const topic of decoded.topics) topics.add(topic);
+    } catch (error) {
+      if (error instanceof MalformedMessageError) return 'unknown';
+      throw error;
+    }
+  }
+  return topics;
+}

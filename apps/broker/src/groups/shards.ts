@@ -1,0 +1,88 @@
+import { ErrorCode } from '@millrace/protocol';
+import type { Clock, Logger } from '@millrace/service';
+import { OFFSETS_TOPIC } from '../controller/topic-names.ts';
+import { GROUP_MACHINE } from './group-machine.ts';
+import { partitionFor } from './runtime/partition-for.ts';
+import { ShardRuntime, type Operation, type Refuse, type ShardPartition } from './runtime/shard-runtime.ts';
+import type { Now } from './runtime/state-machine.ts';
+import { GroupShard, type ShardContext } from './state/group-shard.ts';
+import type { GroupRecord } from './state/records.ts';
+
+export interface ShardHost {
+  readonly clock: Clock;
+  readonly logger: Logger;
+  /** The partitions that this broker leads. */
+  readonly partitions: { get(topicName: string, index: number): ShardPartition | undefined };
+}
+
+type Runtime = ShardRuntime<GroupShard, GroupRecord>;
+
+/** Keeps one shard loaded for each partition of the offsets topic that this broker leads, and routes groups to them. */
+export class Shards {
+  readonly #host: ShardHost;
+  readonly #context: ShardContext;
+  readonly #runtimes = new Map<number, Runtime>();
+  #partitionCount = 0;
+
+  constructor(host: ShardHost, context: ShardContext) {
+    this.#host = host;
+    this.#context = context;
+  }
+
+  get all(): Runtime[] {
+    return [...this.#runtimes.values()];
+  }
+
+  followMetadata(): void {
+    const { partitions, clock, logger } = this.#host;
+    this.#partitionCount = this.#context.metadata.topicsByName.get(OFFSETS_TOPIC)?.partitions.length ?? 0;
+    this.#unloadWhere((runtime, index) => runtime.partition !== partitions.get(OFFSETS_TOPIC, index));
+
+    for (let index = 0; index < this.#partitionCount; index++) {
+      const partition = partitions.get(OFFSETS_TOPIC, index);
+      if (!partition || this.#runtimes.has(index)) continue;
+      const runtime = new ShardRuntime({
+        machine: GROUP_MACHINE,
+        state: new GroupShard(this.#context),
+        partition,
+        clock,
+        logger: logger.child({ partition: `${OFFSETS_TOPIC}-${index}` }),
+      });
+      this.#runtimes.set(index, runtime);
+      void runtime.load();
+    }
+  }
+
+  unloadAll(): void {
+    this.#unloadWhere(() => true);
+  }
+
+  query<Response>(
+    groupId: string,
+    operation: (shard: GroupShard, now: Now) => Response,
+    refuse: Refuse<Response>,
+  ): Response {
+    const runtime = this.#runtimeOf(groupId);
+    return runtime ? runtime.query(operation, refuse) : refuse(ErrorCode.NotCoordinator);
+  }
+
+  request<Response>(
+    groupId: string,
+    operation: Operation<GroupShard, GroupRecord, Response>,
+    refuse: Refuse<Response>,
+  ): Promise<Response> {
+    return this.#runtimeOf(groupId)?.request(operation, refuse) ?? Promise.resolve(refuse(ErrorCode.NotCoordinator));
+  }
+
+  #runtimeOf(groupId: string): Runtime | undefined {
+    return this.#partitionCount === 0 ? undefined : this.#runtimes.get(partitionFor(groupId, this.#partitionCount));
+  }
+
+  #unloadWhere(isGone: (runtime: Runtime, index: number) => boolean): void {
+    for (const [index, runtime] of this.#runtimes) {
+      if (!isGone(runtime, index)) continue;
+      runtime.unload();
+      this.#runtimes.delete(index);
+    }
+  }
+}
