@@ -59,6 +59,11 @@ export class Batch {
     return COMPRESSIONS[id] ?? throwUnknownCompression(id);
   }
 
+  /** Unlike `compression`, safe to ask of bytes that have not been checked. */
+  uses(compression: Compression): boolean {
+    return COMPRESSIONS[this.#buffer[this.#start + FieldAt.flags]! & Attribute.compression] === compression;
+  }
+
   get hasLogAppendTime(): boolean {
     return (this.#buffer[this.#start + FieldAt.flags]! & Attribute.logAppendTime) !== 0;
   }

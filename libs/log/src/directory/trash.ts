@@ -1,0 +1,67 @@
+import type { Clock, Logger } from '@millrace/service';
+import type { Disk } from '../disk/disk.ts';
+import type { PartitionLog } from '../partition/partition-log.ts';
+import { DISCARDED_SUFFIX } from '../segments/file-names.ts';
+import type { Segment } from '../segments/segment.ts';
+
+const READER_POLL_MS = 1000;
+
+/** Renames files out of the way at once, and removes them when their delay is over and nothing is being sent from them. */
+export class Trash {
+  readonly #disk: Disk;
+  readonly #clock: Clock;
+  readonly #logger: Logger;
+  readonly #timers = new Set<() => void>();
+  readonly #removals = new Set<Promise<void>>();
+
+  constructor({ disk, clock, logger }: { disk: Disk; clock: Clock; logger: Logger }) {
+    this.#disk = disk;
+    this.#clock = clock;
+    this.#logger = logger;
+  }
+
+  discardSegment(log: PartitionLog, segment: Segment): void {
+    const { discarded } = log.contents;
+    const files = [segment.file, segment.index.file].filter((file) => file.exists);
+    for (const file of files) file.rename(`${file.name}.${segment.revision}${DISCARDED_SUFFIX}`);
+    discarded.add(segment);
+    this.#whenUnused([segment], log.settings.fileDeleteDelayMs, () => {
+      discarded.delete(segment);
+      for (const file of files) this.remove(file.path);
+    });
+  }
+
+  discardLog({ id, contents, settings }: PartitionLog, directory: string): void {
+    const { folder, segments, obsolete, discarded } = contents;
+    if (!folder.exists) return;
+    folder.moveTo(`${directory}/${id.topicId}.${id.partition}${DISCARDED_SUFFIX}`);
+    this.#whenUnused([...segments, ...obsolete, ...discarded], settings.fileDeleteDelayMs, () =>
+      this.remove(folder.path),
+    );
+  }
+
+  remove(path: string): void {
+    const removal = this.#disk
+      .remove(path)
+      .catch((error: unknown) => this.#logger.warn({ error, path }, 'Could not remove a discarded file'))
+      .finally(() => this.#removals.delete(removal));
+    this.#removals.add(removal);
+  }
+
+  /** What is left is removed at the next start. */
+  async close(): Promise<void> {
+    for (const cancel of this.#timers) cancel();
+    await Promise.all(this.#removals);
+  }
+
+  #whenUnused(segments: readonly Segment[], delayMs: number, remove: () => void): void {
+    const cancel = this.#clock.after(delayMs, () => {
+      this.#timers.delete(cancel);
+      if (segments.some(({ readerCount }) => readerCount > 0))
+        return this.#whenUnused(segments, READER_POLL_MS, remove);
+      for (const segment of segments) segment.close();
+      remove();
+    });
+    this.#timers.add(cancel);
+  }
+}

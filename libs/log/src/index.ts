@@ -1,0 +1,13 @@
+export type { Cleaner } from './cleaning/compaction.ts';
+export { Maintenance } from './cleaning/maintenance.ts';
+export { SegmentCleaner } from './cleaning/segment-cleaner.ts';
+export { LockedDirectory, type DirectoryIdentity } from './directory/identity.ts';
+export { LogDirectory, type LogDirectoryOptions } from './directory/log-directory.ts';
+export type { Disk, DiskFile } from './disk/disk.ts';
+export { NodeDisk } from './disk/node-disk.ts';
+export { DamagedLogError, LogClosedError, StorageError, SyncError } from './errors.ts';
+export { NO_EPOCH, type EpochEnd } from './partition/leader-epochs.ts';
+export { findBatchByTime, readLog, replayLog, warmLog, type LogRead } from './partition/log-reader.ts';
+export type { PartitionLog } from './partition/partition-log.ts';
+export { KEEP_EVERYTHING, type LogSettings, type PartitionId } from './partition/settings.ts';
+export { FileRegion } from './segments/file-region.ts';

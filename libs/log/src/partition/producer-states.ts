@@ -1,0 +1,91 @@
+import { NO_PRODUCER_ID, type Batch } from '@millrace/records';
+
+export interface RememberedBatch {
+  readonly epoch: number;
+  readonly baseSequence: number;
+  readonly lastSequence: number;
+  readonly baseOffset: number;
+  readonly nextOffset: number;
+  readonly maxTimestamp: number;
+}
+
+export interface ProducerState {
+  readonly id: number;
+  lastAppendMs: number;
+  /** Oldest first, and never empty. */
+  batches: RememberedBatch[];
+}
+
+export type SequenceVerdict =
+  | { readonly kind: 'next' }
+  | { readonly kind: 'duplicate'; readonly original: RememberedBatch }
+  | { readonly kind: 'stale-epoch'; readonly currentEpoch: number }
+  | { readonly kind: 'out-of-order'; readonly expectedSequence: number };
+
+/** An idempotent producer has at most this many requests in flight. */
+const REMEMBERED_BATCHES = 5;
+const MAX_SEQUENCE = 2 ** 31 - 1;
+const NEXT: SequenceVerdict = { kind: 'next' };
+
+/** The last batches of each idempotent producer on one partition (KIP-98). */
+export class ProducerStates {
+  readonly #byId: Map<number, ProducerState>;
+
+  constructor(states: readonly ProducerState[]) {
+    this.#byId = new Map(states.map((state) => [state.id, state]));
+  }
+
+  get all(): ProducerState[] {
+    return [...this.#byId.values()];
+  }
+
+  check(batch: Batch): SequenceVerdict {
+    // A producer that has expired cannot know it, so one without state may start at any sequence.
+    const batches = this.#byId.get(batch.producerId)?.batches;
+    if (!batches) return NEXT;
+
+    const { producerEpoch, baseSequence, lastSequence } = batch;
+    const last = batches.at(-1)!;
+    if (producerEpoch < last.epoch) return { kind: 'stale-epoch', currentEpoch: last.epoch };
+
+    const startsAgain = producerEpoch > last.epoch || last.lastSequence === MAX_SEQUENCE;
+    const expectedSequence = startsAgain ? 0 : last.lastSequence + 1;
+    if (baseSequence === expectedSequence) return NEXT;
+
+    const original = batches.find(
+      (known) =>
+        known.epoch === producerEpoch && known.baseSequence === baseSequence && known.lastSequence === lastSequence,
+    );
+    return original ? { kind: 'duplicate', original } : { kind: 'out-of-order', expectedSequence };
+  }
+
+  /** Batches from `writtenOffset` on may yet be rolled back, so they push no older batch out. */
+  remember(batch: Batch, nowMs: number, writtenOffset: number): void {
+    const id = batch.producerId;
+    if (id === NO_PRODUCER_ID) return;
+
+    let state = this.#byId.get(id);
+    if (!state) this.#byId.set(id, (state = { id, lastAppendMs: nowMs, batches: [] }));
+    const { producerEpoch: epoch, baseSequence, lastSequence, baseOffset, nextOffset, maxTimestamp } = batch;
+    const { batches } = state;
+    state.lastAppendMs = nowMs;
+    batches.push({ epoch, baseSequence, lastSequence, baseOffset, nextOffset, maxTimestamp });
+    while (batches.length > REMEMBERED_BATCHES && batches[REMEMBERED_BATCHES]!.baseOffset < writtenOffset) {
+      batches.shift();
+    }
+  }
+
+  rollBackTo(offset: number): void {
+    for (const state of this.#byId.values()) {
+      state.batches = state.batches.filter((batch) => batch.baseOffset < offset);
+      if (state.batches.length === 0) this.#byId.delete(state.id);
+    }
+  }
+
+  /** Returns whether any producer was forgotten. */
+  expireBefore(timeMs: number): boolean {
+    const count = this.#byId.size;
+    for (const state of this.#byId.values()) if (state.lastAppendMs < timeMs) this.#byId.delete(state.id);
+    return this.#byId.size < count;
+  }
+}

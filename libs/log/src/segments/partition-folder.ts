@@ -1,0 +1,73 @@
+import { dirname } from 'node:path';
+import { readWholeFile, writeWholeFile, type Disk } from '../disk/disk.ts';
+import { TOPIC_ID_FILE } from './file-names.ts';
+import type { FilePool } from './file-pool.ts';
+
+/** Paths to hand to `Disk.sync`, and what to do once that has succeeded. */
+export interface PendingSync {
+  readonly paths: readonly string[];
+  done(): void;
+}
+
+/** A partition's directory, created at its first write. It knows which of its files have unsynced changes. */
+export class PartitionFolder {
+  readonly pool: FilePool;
+  readonly #topicId: string;
+  /** The latest change to each path, so that a sync clears only what it has covered. */
+  readonly #unsynced = new Map<string, number>();
+  #changeCount = 0;
+  #path: string;
+  #exists: boolean;
+
+  constructor(pool: FilePool, path: string, topicId: string, exists: boolean) {
+    this.pool = pool;
+    this.#path = path;
+    this.#topicId = topicId;
+    this.#exists = exists;
+  }
+
+  static belongsTo(disk: Disk, path: string, topicId: string): boolean {
+    return readWholeFile(disk, `${path}/${TOPIC_ID_FILE}`)?.equals(topicIdFile(topicId)) ?? false;
+  }
+
+  get path(): string {
+    return this.#path;
+  }
+
+  get exists(): boolean {
+    return this.#exists;
+  }
+
+  create(): void {
+    if (this.#exists) return;
+    this.pool.disk.makeDirectory(this.#path);
+    writeWholeFile(this.pool.disk, `${this.#path}/${TOPIC_ID_FILE}`, [topicIdFile(this.#topicId)]);
+    this.markNew();
+    this.#exists = true;
+  }
+
+  moveTo(path: string): void {
+    this.pool.disk.rename(this.#path, path);
+    this.#path = path;
+  }
+
+  markNew(): void {
+    for (const path of [`${this.#path}/${TOPIC_ID_FILE}`, this.#path, dirname(this.#path)]) this.markUnsynced(path);
+  }
+
+  markUnsynced(path: string): void {
+    this.#unsynced.set(path, ++this.#changeCount);
+  }
+
+  pendingSync(): PendingSync {
+    const covered = this.#changeCount;
+    return {
+      paths: [...this.#unsynced.keys()],
+      done: () => {
+        for (const [path, change] of this.#unsynced) if (change <= covered) this.#unsynced.delete(path);
+      },
+    };
+  }
+}
+
+const topicIdFile = (topicId: string): Buffer => Buffer.from(`version: 0\ntopic_id: ${topicId}\n`);
