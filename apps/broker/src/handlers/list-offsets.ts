@@ -1,0 +1,92 @@
+import { findBatchByTime, NO_EPOCH } from '@millrace/log';
+import { ErrorCode, ListOffsets } from '@millrace/protocol';
+import { NO_TIMESTAMP } from '@millrace/records';
+import type { BatchInspector } from '../background/batch-inspector.ts';
+import { handle } from '../dispatch/handler.ts';
+import { permission } from '../dispatch/permission.ts';
+import type { Partition } from '../replication/partition.ts';
+
+interface Found {
+  readonly errorCode?: ErrorCode;
+  readonly offset?: number;
+  readonly timestamp?: number;
+  readonly leaderEpoch?: number;
+}
+
+const LATEST = -1;
+const EARLIEST = -2;
+const MAX_TIMESTAMP = -3;
+const EARLIEST_LOCAL = -4;
+const LATEST_TIERED = -5;
+
+const FIRST_VERSIONS = new Map([
+  [LATEST, 1],
+  [EARLIEST, 1],
+  [MAX_TIMESTAMP, 7],
+  [EARLIEST_LOCAL, 8],
+  [LATEST_TIERED, 9],
+]);
+
+const NOT_FOUND: Found = {};
+
+export const listOffsets = handle(ListOffsets, {
+  maxVersion: 9,
+  requires: ({ topics }) => topics.map(({ name }) => permission('describe', { topic: name })),
+  async answer(request, { partitions, inspector, logger }, { version }) {
+    const lookUp = async (partition: Partition | undefined, clientEpoch: number, timestamp: number): Promise<Found> => {
+      if (!partition) return { errorCode: ErrorCode.UnknownTopicOrPartition };
+      const isUnknownQuery = timestamp < 0 && version < (FIRST_VERSIONS.get(timestamp) ?? Infinity);
+      const errorCode = isUnknownQuery ? ErrorCode.UnsupportedVersion : partition.checkEpoch(clientEpoch);
+      if (errorCode !== ErrorCode.None) return { errorCode };
+      try {
+        return await findOffset(partition, timestamp, inspector);
+      } catch (error) {
+        logger.error({ error }, 'Could not search a log');
+        return { errorCode: ErrorCode.KafkaStorageError };
+      }
+    };
+
+    // One at a time, because each search may hold a batch in memory.
+    const topics = [];
+    for (const { name, partitions: wanted } of request.topics) {
+      const answers = [];
+      for (const { partitionIndex, currentLeaderEpoch, timestamp } of wanted) {
+        answers.push({ partitionIndex, ...(await lookUp(partitions.get(name, partitionIndex), currentLeaderEpoch, timestamp)) });
+      }
+      topics.push({ name, partitions: answers });
+    }
+    return { topics };
+  },
+});
+
+function findOffset(partition: Partition, timestamp: number, inspector: BatchInspector): Found | Promise<Found> {
+  const { startOffset, contents } = partition.log;
+  switch (timestamp) {
+    case LATEST:
+      return { offset: partition.highWatermark, leaderEpoch: partition.leaderEpoch };
+    case EARLIEST:
+    case EARLIEST_LOCAL: {
+      const epoch = contents.epochs.epochAt(startOffset);
+      return { offset: startOffset, leaderEpoch: epoch === NO_EPOCH ? partition.leaderEpoch : epoch };
+    }
+    case MAX_TIMESTAMP: {
+      const largest = contents.segments.reduce((max, segment) => Math.max(max, segment.maxTimestamp), NO_TIMESTAMP);
+      return largest === NO_TIMESTAMP ? NOT_FOUND : findByTime(partition, largest, inspector);
+    }
+    case LATEST_TIERED:
+      return NOT_FOUND;
+    default:
+      return findByTime(partition, timestamp, inspector);
+  }
+}
+
+async function findByTime(partition: Partition, timestamp: number, inspector: BatchInspector): Promise<Found> {
+  const { log } = partition;
+  for (let offset = log.startOffset; ; ) {
+    const batch = await findBatchByTime(log.contents, timestamp, offset);
+    if (!batch || batch.baseOffset >= partition.highWatermark) return NOT_FOUND;
+    const record = await inspector.findRecord(batch, timestamp, offset);
+    if (record) return { ...record, leaderEpoch: batch.partitionLeaderEpoch };
+    offset = batch.nextOffset;
+  }
+}

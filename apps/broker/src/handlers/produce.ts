@@ -1,0 +1,86 @@
+import { ErrorCode, errorName, Produce, type ProduceResponse } from '@millrace/protocol';
+import { isInternalTopic } from '../controller/topic-names.ts';
+import { handle, type Call } from '../dispatch/handler.ts';
+import { permission } from '../dispatch/permission.ts';
+import { isRefusal, refusal, type Refusal } from '../refusal.ts';
+import { appendFromClient, type BatchRefusal } from '../replication/client-append.ts';
+import type { Acks, Appended, Partition } from '../replication/partition.ts';
+
+type PartitionResponse = Omit<ProduceResponse['responses'][number]['partitionResponses'][number], 'currentLeader'>;
+
+const ACKS = new Map<number, Acks>([
+  [0, 'none'],
+  [1, 'leader'],
+  [-1, 'all'],
+]);
+
+const FIRST_VERSION_WITH_BATCHES = 3;
+const FIRST_VERSION_WITH_STORAGE_ERRORS = 4;
+const FIRST_VERSION_WITH_ZSTD = 7;
+/** When a request has held the event loop this long, its other compressed batches go to a thread. */
+const MAX_INLINE_MS = 20;
+
+export const produce = handle(Produce, {
+  maxVersion: 11,
+  isPipelined: true,
+  requires: ({ topicData }) => topicData.map(({ name }) => permission('write', { topic: name })),
+  async answer(request, services, call) {
+    const acks = ACKS.get(request.acks);
+    const inlineUntilMs = services.clock.monotonicMs() + MAX_INLINE_MS;
+    const allowsZstd = call.version >= FIRST_VERSION_WITH_ZSTD;
+    const waits: Promise<void>[] = [];
+
+    const responses = request.topicData.map(({ name, partitionData }) => {
+      const topicRefusal = checkRequest(name, acks, call);
+      const partitionResponses = partitionData.map(({ index, records }) => {
+        const response = unanswered(index);
+        const partition = services.partitions.get(name, index);
+        const outcome =
+          topicRefusal ??
+          (partition
+            ? appendFromClient(partition, records, { acks: acks!, allowsZstd, inlineUntilMs, connection: call.connection }, services)
+            : UNKNOWN_PARTITION);
+        if (outcome instanceof Promise) waits.push(outcome.then((result) => report(response, result, partition, call)));
+        else report(response, outcome, partition, call);
+        return response;
+      });
+      return { name, partitionResponses };
+    });
+
+    await (waits.length === 1 ? waits[0] : Promise.all(waits));
+    if (acks !== 'none') return { responses };
+
+    // Closing is the only way to tell a producer that wants no answers that it should refresh its metadata.
+    const failed = responses.flatMap((topic) => topic.partitionResponses).find(({ errorCode }) => errorCode !== ErrorCode.None);
+    if (failed) call.connection.close(`a write with acks=0 failed with ${errorName(failed.errorCode)}`);
+    return undefined;
+  },
+});
+
+const UNKNOWN_PARTITION = refusal(ErrorCode.UnknownTopicOrPartition, 'This broker has no such topic or partition.');
+
+function checkRequest(topic: string, acks: Acks | undefined, { version }: Call): Refusal | undefined {
+  if (version < FIRST_VERSION_WITH_BATCHES) return refusal(ErrorCode.UnsupportedVersion, 'Message sets are not supported.');
+  if (!acks) return refusal(ErrorCode.InvalidRequiredAcks, 'acks must be 0, 1 or -1.');
+  if (isInternalTopic(topic)) return refusal(ErrorCode.InvalidTopicException, `Clients may not write to ${topic}.`);
+  return undefined;
+}
+
+function unanswered(index: number): PartitionResponse {
+  const offsets = { baseOffset: -1, logAppendTimeMs: -1, logStartOffset: -1 };
+  return { index, errorCode: ErrorCode.None, errorMessage: null, recordErrors: [], ...offsets };
+}
+
+function report(response: PartitionResponse, result: Appended | BatchRefusal, partition: Partition | undefined, { version }: Call): void {
+  if (partition) response.logStartOffset = partition.log.startOffset;
+  if (!isRefusal(result)) {
+    response.baseOffset = result.baseOffset;
+    if (partition?.config['message.timestamp.type'] === 'LogAppendTime') response.logAppendTimeMs = result.maxTimestamp;
+    return;
+  }
+  const { errorCode, errorMessage, recordIndex } = result;
+  const isUnknownToClient = errorCode === ErrorCode.KafkaStorageError && version < FIRST_VERSION_WITH_STORAGE_ERRORS;
+  response.errorCode = isUnknownToClient ? ErrorCode.NotLeaderOrFollower : errorCode;
+  response.errorMessage = errorMessage;
+  if (recordIndex !== undefined) response.recordErrors = [{ batchIndex: recordIndex, batchIndexErrorMessage: errorMessage }];
+}
