@@ -1,5 +1,5 @@
 import { ErrorCode, type LeaveGroup, type LeaveGroupRequest, type ResponseInput } from '@millrace/protocol';
-import { answer, write, type Now, type Reply } from '../runtime/state-machine.ts';
+import { afterWrites, answer, type Now, type Reply } from '../runtime/state-machine.ts';
 import type { Effects, GroupShard } from '../state/group-shard.ts';
 import { Group, type MemberIdentity } from '../state/group.ts';
 import type { Member } from '../state/member.ts';
@@ -25,7 +25,7 @@ export function leave(shard: GroupShard, request: LeaveRequest, reply: Reply<Lea
   const consequences = reason ? rebalance(shard, group, reason, now) : completeJoinsIfDue(shard, group, now);
   const answered = answer(reply, { members });
   // The last to leave waits until the group is stored as empty, so that a restart does not bring it back.
-  return [...evictions, ...consequences, group.state === 'Empty' ? write([], () => [answered]) : answered];
+  return [...evictions, ...consequences, group.state === 'Empty' ? afterWrites(answered) : answered];
 }
 
 /** An administrator removes a static member by its instance id alone. */

@@ -19,7 +19,15 @@ export function retireLater(group: Group, now: Now): Effects {
   return [wakeBy(group.id, group.deadlineMs)];
 }
 
-/** Drops an unused group that has no offsets. Whatever takes a group's offsets away wakes it, to come here again. */
+/** An unused group goes with its last offset, without the usual wait. */
+export function retireIfBare(shard: GroupShard, groupId: string, now: Now): Effects {
+  const group = shard.groups.get(groupId);
+  if (!group?.isUnused) return [];
+  group.deadlineMs = now.monotonicMs;
+  return retireIfDue(shard, group, now);
+}
+
+/** Drops an unused group that has no offsets. One that has some needs no alarm: whatever takes them comes here. */
 export function retireIfDue(shard: GroupShard, group: Group, now: Now): Effects {
   if (group.generationId === 0 && !shard.storedMemberships.has(group.id)) {
     shard.groups.delete(group.id);

@@ -6,7 +6,8 @@ import {
   type OffsetDeleteRequest,
   type ResponseInput,
 } from '@millrace/protocol';
-import { answer, wakeBy, writeInBatches, type Reply } from '../runtime/state-machine.ts';
+import { retireIfBare } from '../membership/retirement.ts';
+import { afterWrites, answer, writeInBatches, type Reply } from '../runtime/state-machine.ts';
 import type { Effects, GroupShard } from '../state/group-shard.ts';
 import type { Group } from '../state/group.ts';
 import { offsetTombstone, type OffsetCommitRecord } from '../state/records.ts';
@@ -40,8 +41,8 @@ export function deleteOffsets(
 
   return [
     writeInBatches(Array.from(doomed, offsetTombstone), (errorCode, now) => [
-      answer(reply, errorCode === ErrorCode.None ? { topics: results } : deleteOffsetsRefusal(errorCode)),
-      wakeBy(groupId, now.monotonicMs),
+      ...retireIfBare(shard, groupId, now),
+      afterWrites(answer(reply, errorCode === ErrorCode.None ? { topics: results } : deleteOffsetsRefusal(errorCode))),
     ]),
   ];
 }

@@ -1,4 +1,5 @@
 import { ErrorCode } from '@millrace/protocol';
+import { retireIfBare } from '../membership/retirement.ts';
 import { wakeBy, writeInBatches } from '../runtime/state-machine.ts';
 import type { Effects, GroupShard } from '../state/group-shard.ts';
 import type { OffsetTable } from '../state/offset-table.ts';
@@ -21,9 +22,9 @@ export function dropOffsetsOfDeletedTopics(shard: GroupShard): Effects {
 
   return [
     writeInBatches(stale.map(offsetTombstone), (errorCode, now) => {
-      if (errorCode !== ErrorCode.None) return [wakeBy(DELETED_TOPICS, now.monotonicMs + RETRY_MS)];
       const groupIds = new Set(stale.map(({ groupId }) => groupId));
-      return Array.from(groupIds, (groupId) => wakeBy(groupId, now.monotonicMs));
+      const retry = errorCode === ErrorCode.None ? [] : [wakeBy(DELETED_TOPICS, now.monotonicMs + RETRY_MS)];
+      return [...retry, ...[...groupIds].flatMap((groupId) => retireIfBare(shard, groupId, now))];
     }),
   ];
 }

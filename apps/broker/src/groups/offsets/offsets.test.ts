@@ -120,6 +120,15 @@ describe('deleting', () => {
     expect(await deleteOffsets(world, 'refunds')).toBe(errorCode);
   });
 
+  test('an empty group goes with its last offset', async () => {
+    const world = await World.create();
+    const [ada] = await world.stableGroup(world.member('ada'));
+    await ada.commit('orders', 1n);
+    await ada.leave();
+    await deleteOffsets(world, 'orders');
+    expect(world.stateOf()).toBe('Dead');
+  });
+
   test('only an empty group can be deleted, and it stays deleted', async () => {
     const world = await World.create();
     const deleteGroup = async () => (await world.track(world.groups.delete('billing'))).response;
@@ -160,14 +169,14 @@ describe('deleting', () => {
 });
 
 describe('a deleted topic', () => {
-  const tombstonesIn = (world) => world.log.records.filter(({ value }) => !value).map(({ partition }) => partition);
+  const tombstonesIn = (world) =>
+    world.log.records.filter(({ kind, value }) => kind === 'offset' && !value).map(({ partition }) => partition);
 
   test('loses its offsets at once, those in flight too, and its empty group follows', async () => {
     const world = await World.create();
     const [ada] = await world.stableGroup(world.member('ada'));
     await ada.commit('orders', 1n);
     await ada.leave();
-    await world.advanceMs(3_600_000);
     world.holdsWrites = true;
     await world.member('tool').commit('orders', { partitionIndex: 1 });
 
@@ -175,7 +184,6 @@ describe('a deleted topic', () => {
     expect(world.offsetsOf()).toEqual({});
     await world.releaseWrites();
     expect(tombstonesIn(world)).toEqual([0, 1]);
-    await world.advanceMs(0);
     expect(world.stateOf()).toBe('Dead');
   });
 

@@ -52,7 +52,7 @@ export interface Write<R> {
  */
 export type Settled<R> = (errorCode: ErrorCode, now: Now) => Effect<R>[];
 
-/** Writes the records as one batch: all or none. Without records, it only waits for earlier writes. */
+/** Writes the records as one batch: all or none. */
 export function write<R>(records: readonly R[], settled: Settled<R>): Effect<R> {
   return { kind: 'write', records, isAtomic: true, settled };
 }
@@ -60,6 +60,11 @@ export function write<R>(records: readonly R[], settled: Settled<R>): Effect<R> 
 /** Writes any number of records, in as many batches as they need. After a failure, some may have been applied. */
 export function writeInBatches<R>(records: readonly R[], settled: Settled<R>): Effect<R> {
   return { kind: 'write', records, isAtomic: false, settled };
+}
+
+/** Holds the effect back until every earlier write has settled. */
+export function afterWrites<R>(effect: Effect<R>): Effect<R> {
+  return write([], () => [effect]);
 }
 
 export function answer<Response>(reply: Reply<Response>, response: NoInfer<Response>): Plain {
