@@ -11,7 +11,9 @@ export const initProducerId = handle(InitProducerId, {
   requires: ({ transactionalId }) =>
     transactionalId === null ? permission('idempotent-write', 'cluster') : permission('write', { transactionalId }),
   async answer({ transactionalId }, { producerIds }) {
-    if (transactionalId !== null) return { errorCode: ErrorCode.InvalidRequest, producerEpoch: NO_EPOCH };
+    // Transactions are not supported, and this is the refusal that clients do not retry.
+    if (transactionalId !== null)
+      return { errorCode: ErrorCode.TransactionalIdAuthorizationFailed, producerEpoch: NO_EPOCH };
     const producerId = await producerIds.next();
     if (isRefusal(producerId)) return { errorCode: ErrorCode.CoordinatorLoadInProgress, producerEpoch: NO_EPOCH };
     return { producerId, producerEpoch: 0 };

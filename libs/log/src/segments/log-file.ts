@@ -49,7 +49,7 @@ export class LogFile implements PoolMember {
 
   /** Removes what a failed write left behind, and returns whether there was anything. */
   cutFailedWrite(size: number): boolean {
-    const hasGrown = (this.#folder.pool.disk.sizeOf(this.path) ?? 0) > size;
+    const hasGrown = this.#exists && (this.#folder.pool.disk.sizeOf(this.path) ?? 0) > size;
     if (hasGrown) this.truncate(size);
     return hasGrown;
   }

@@ -1,5 +1,6 @@
 import { dirname } from 'node:path';
 import { readWholeFile, writeWholeFile, type Disk } from '../disk/disk.ts';
+import { StorageError } from '../errors.ts';
 import { TOPIC_ID_FILE } from './file-names.ts';
 import type { FilePool } from './file-pool.ts';
 
@@ -40,8 +41,15 @@ export class PartitionFolder {
 
   create(): void {
     if (this.#exists) return;
-    this.pool.disk.makeDirectory(this.#path);
-    writeWholeFile(this.pool.disk, `${this.#path}/${TOPIC_ID_FILE}`, [topicIdFile(this.#topicId)]);
+    const { disk } = this.pool;
+    const idPath = `${this.#path}/${TOPIC_ID_FILE}`;
+    const id = topicIdFile(this.#topicId);
+    const isNew = disk.makeDirectory(this.#path).length > 0;
+    // Where file names ignore case, as on macOS, the topics "a" and "A" would write over each other.
+    if (!isNew && disk.sizeOf(idPath) === id.length && !PartitionFolder.belongsTo(disk, this.#path, this.#topicId)) {
+      throw new StorageError(`${this.#path} belongs to another topic, whose name may differ only in case`);
+    }
+    writeWholeFile(disk, idPath, [id]);
     this.markNew();
     this.#exists = true;
   }

@@ -69,7 +69,7 @@ export class SimulatedDisk implements Disk {
       syncData: () => this.#sync(node),
       isCached: () => this.#random.chance(0.8),
       sendTo: () => 0,
-      close: () => void this.openFileCount--,
+      close: () => this.openFileCount--,
     };
   }
 
