@@ -1,0 +1,37 @@
+import { startBrokerProcess } from '@millrace/testing';
+import { compare } from './compare.ts';
+import { parseOptions } from './options.ts';
+import { printHeading, printRows } from './table.ts';
+import { targetOf } from './target.ts';
+import { clientWorkloads } from './workloads/clients.ts';
+import { fetchWorkloads } from './workloads/fetch.ts';
+import { latencyWorkloads } from './workloads/latency.ts';
+import { lifecycleWorkloads } from './workloads/lifecycle.ts';
+import { produceWorkloads } from './workloads/produce.ts';
+
+const { workloads, kafka, seconds, runs } = parseOptions([
+  ...produceWorkloads,
+  ...latencyWorkloads,
+  ...fetchWorkloads,
+  ...clientWorkloads,
+  ...lifecycleWorkloads,
+]);
+
+// Deleted topics and expired segments must leave the disk at once.
+const broker = await startBrokerProcess(
+  { 'log.segment.delete.delay.ms': 0, 'log.retention.check.interval.ms': 1000 },
+  { forBenchmark: true },
+);
+try {
+  printHeading(kafka ? 'Kafka' : 'Plain copy', seconds, runs);
+  for (const workload of workloads) {
+    const missing = workload.missingProgram?.();
+    if (missing) console.log(`${workload.name}: skipped, as ${missing} is not on PATH`);
+    else printRows(workload.name, await compare(workload, { millrace: targetOf(broker), kafka, seconds, runs }));
+  }
+} catch (error) {
+  console.error(broker.log);
+  throw error;
+} finally {
+  await broker.close();
+}
