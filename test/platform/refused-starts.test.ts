@@ -1,0 +1,82 @@
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeEach, expect, test } from 'vitest';
+import { overrides, Sandbox } from './sandbox.ts';
+
+let sandbox;
+beforeEach(() => void (sandbox = new Sandbox()));
+
+const broker = (properties = {}) => [
+  'broker',
+  ...overrides({ listeners: 'PLAINTEXT://127.0.0.1:0', 'admin.listener': '', 'log.dirs': 'data', ...properties }),
+];
+const runOnce = async (properties) => (await sandbox.start(broker(properties))).stop();
+
+/** The message must be the last line, so no stack trace follows it. */
+async function expectRefusal(commandArguments, message) {
+  const run = await sandbox.run(commandArguments);
+  const { status, stderr } = await run.stop();
+  expect(run.firstLine).toBe('');
+  expect(stderr.trimEnd().split('\n').at(-1)).toMatch(message);
+  expect(status).toBe(1);
+}
+
+test('a taken port', async () => {
+  const port = (await sandbox.start(broker())).ports.PLAINTEXT;
+
+  const elsewhere = { 'log.dirs': 'other' };
+  await expectRefusal(
+    broker({ ...elsewhere, listeners: `PLAINTEXT://127.0.0.1:${port}` }),
+    new RegExp(`port ${port} is in use.* listeners`),
+  );
+  await expectRefusal(
+    broker({ ...elsewhere, 'admin.listener': `127.0.0.1:${port}` }),
+    new RegExp(`port ${port} is in use.* admin.listener`),
+  );
+});
+
+test('a locked directory, until its broker is killed', async () => {
+  const owner = await sandbox.start(broker());
+  await expectRefusal(broker(), /data is in use by another broker/);
+
+  await owner.stop('SIGKILL');
+  expect(await runOnce()).toMatchObject({ status: 0 });
+});
+
+test('a data directory of Apache Kafka', async () => {
+  mkdirSync(join(sandbox.path, 'data', 'orders-0'), { recursive: true });
+  writeFileSync(join(sandbox.path, 'data', 'meta.properties'), 'version=1\nnode.id=1\n');
+
+  await expectRefusal(broker(), /data belongs to Apache Kafka/);
+});
+
+test("another node's directory", async () => {
+  await runOnce({ 'node.id': 1 });
+
+  await expectRefusal(broker({ 'node.id': 2 }), /data belongs to node 1, but node.id is 2/);
+});
+
+test('a log directory that is missing, until it is back', async () => {
+  const both = { 'log.dirs': 'first,second' };
+  await runOnce(both);
+  await expectRefusal(broker({ 'log.dirs': 'first' }), /held logs of this broker, and is not in log.dirs/);
+
+  renameSync(join(sandbox.path, 'second'), join(sandbox.path, 'moved'));
+  await expectRefusal(broker(both), /held logs of this broker, and is not in log.dirs/);
+  expect(await runOnce({ 'log.dirs': 'first,moved' })).toMatchObject({ status: 0 });
+});
+
+test('an unknown format version', async () => {
+  await runOnce();
+  const path = join(sandbox.path, 'data', 'directory.json');
+  writeFileSync(path, JSON.stringify({ ...JSON.parse(readFileSync(path, 'utf8')), formatVersion: 99 }));
+
+  await expectRefusal(broker(), /data has format version 99, and this release reads version 1/);
+});
+
+  await expectRefusal(broker(), /data.*log\.dirs/);
+});
+
+test('a properties file that does not exist', async () => {
+  await expectRefusal([...broker(), 'absent.properties'], /Cannot read the properties file absent.properties/);
+});
