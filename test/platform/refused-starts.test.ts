@@ -80,3 +80,6 @@ test('an unknown format version', async () => {
 test('a properties file that does not exist', async () => {
   await expectRefusal([...broker(), 'absent.properties'], /Cannot read the properties file absent.properties/);
 });
+
+test('a log directory that cannot be created', async () => {
+  writeFileSync(join(sandbox.path, 'data'), '');

@@ -34,7 +34,7 @@ export async function openStorage(
   const { disk, clock, logger, random } = environment;
   const { nodeId, values } = config;
   const lock = (path: string): LockedDirectory => {
-    const locked = new LockedDirectory(disk, path);
+    const locked = lockDirectory(disk, path);
     teardown.add(locked.unlock);
     const owner = locked.identity?.nodeId ?? nodeId;
     if (owner !== nodeId) throw new StartupError(`${path} belongs to node ${owner}, but node.id is ${nodeId}.`);
@@ -87,6 +87,15 @@ export async function orFailure(change: Promise<unknown>, failed: Promise<Error>
   const outcome = await Promise.race([change, failed]);
   if (outcome instanceof Error) throw outcome;
   if (isRefusal(outcome)) throw new StartupError(outcome.errorMessage);
+}
+
+function lockDirectory(disk: Disk, path: string): LockedDirectory {
+  try {
+    return new LockedDirectory(disk, path);
+  } catch (cause) {
+    if (!(cause instanceof Error && 'syscall' in cause)) throw cause;
+    throw new StartupError(`Cannot use ${path}: ${cause.message}. Check log.dirs and metadata.log.dir.`, { cause });
+  }
 }
 
 function foundCluster(controller: Controller, clusterId: string): Promise<unknown> {
