@@ -16,7 +16,7 @@ export async function brokerWithTopic({ partitions, properties }: Setup): Promis
   const connection = await broker.connect();
   const topic = { name: TOPIC, numPartitions: partitions, replicationFactor: 1, assignments: [], configs: [] };
   const { topics } = await connection.send(CreateTopics, 7, { topics: [topic], timeoutMs: 10_000 });
-  connection.close();
+  await connection.close();
   expect(topics).toMatchObject([{ errorCode: ErrorCode.None }]);
   return broker;
 }

@@ -24,7 +24,9 @@ testClient({
     const producer = kafkaAt(address).producer({ createPartitioner: Partitioners.DefaultPartitioner });
     await producer.connect();
     const messages = records.map((record) => ({ ...record, headers }));
-    await producer.send({ topic, compression: COMPRESSION_TYPES[codec], messages }).finally(producer.disconnect);
+    await producer
+      .send({ topic, compression: COMPRESSION_TYPES[codec], messages })
+      .finally(() => producer.disconnect());
   },
 
   async consume({ address, topic, group, count }) {

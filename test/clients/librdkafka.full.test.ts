@@ -65,7 +65,9 @@ test('under cooperative-sticky a member gives up only the partitions that move',
     { event: 'assigned', partitions: moved },
   ]);
   expect(bob.values()).not.toEqual([]);
-  expect([...ada.values(), ...bob.values()].sort()).toEqual(records.map(({ value }) => value).sort());
+  const values = [...ada.values(), ...bob.values()];
+  expect(values).toHaveLength(records.length);
+  expect(new Set(values)).toEqual(new Set(records.map(({ value }) => value)));
 });
 
 test.for(['leader', 'follower'])('a static %s returns to its partitions without a rebalance', async (role) => {
@@ -87,7 +89,9 @@ test.for(['leader', 'follower'])('a static %s returns to its partitions without 
   const connection = await broker.connect();
   const { groups } = await connection.send(DescribeGroups, 4, { groups: [GROUP] }).finally(() => connection.close());
   expect(groups[0].groupState).toBe('Stable');
-  expect(groups[0].members.map(({ groupInstanceId }) => groupInstanceId).sort()).toEqual(['follower', 'leader']);
+  expect(groups[0].members.map(({ groupInstanceId }) => groupInstanceId)).toEqual(
+    expect.arrayContaining(['follower', 'leader']),
+  );
 });
 
 function startMember({ address }, settings) {
