@@ -74,12 +74,12 @@ test('an unknown format version', async () => {
   await expectRefusal(broker(), /data has format version 99, and this release reads version 1/);
 });
 
-  await expectRefusal(broker(), /data.*log\.dirs/);
-});
-
 test('a properties file that does not exist', async () => {
   await expectRefusal([...broker(), 'absent.properties'], /Cannot read the properties file absent.properties/);
 });
 
 test('a log directory that cannot be created', async () => {
   writeFileSync(join(sandbox.path, 'data'), '');
+
+  await expectRefusal(broker(), /data.*log\.dirs/);
+});
