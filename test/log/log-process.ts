@@ -81,7 +81,7 @@ export class LogProcess {
 
   async open(ids: readonly PartitionId[], { journalMaxBytes = 64 << 10, cleanerBytes = 1 << 20 } = {}): Promise<void> {
     const { disk, clock, random } = this;
-    const locked = (this.#locked = new LockedDirectory(disk, DATA_PATH));
+    const locked = (this.#locked = new LockedDirectory(disk, DATA_PATH, 1));
     if (!locked.identity) await locked.format({ directoryId: 'directory', nodeId: 1 });
     this.directory = await LogDirectory.open(locked, {
       topics: new Map(ids.map(({ topicId, topic }) => [topicId, topic])),

@@ -177,7 +177,7 @@ describe('damage', () => {
 
   test('a directory serves one process at a time', async () => {
     const { disk } = await open();
-    expect(() => new LockedDirectory(disk, DATA_PATH)).toThrow('in use by another broker');
+    expect(() => new LockedDirectory(disk, DATA_PATH, 1)).toThrow('in use by another broker');
   });
 });
 

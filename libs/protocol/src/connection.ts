@@ -12,6 +12,8 @@ export interface ConnectionOptions {
   readonly clientId: string | null;
   /** A larger response ends the connection. 100 MiB unless set. */
   readonly maxFrameBytes?: number;
+  /** Gives up connecting. */
+  readonly signal?: AbortSignal;
 }
 
 const DEFAULT_MAX_FRAME_BYTES = 100 * 1024 * 1024;
@@ -39,7 +41,8 @@ export class Connection {
 
   static async open(options: ConnectionOptions): Promise<Connection> {
     const socket = connect({ host: options.host, port: options.port, noDelay: true });
-    await once(socket, 'connect').catch((cause: Error) => {
+    await once(socket, 'connect', { signal: options.signal }).catch((cause: Error) => {
+      socket.destroy();
       throw connectionError(options, cause);
     });
     return new Connection(socket, options);

@@ -1,5 +1,6 @@
 import { Worker } from 'node:worker_threads';
 import type { Clock } from '@millrace/service';
+import type { TaskRunner } from './task-runner.ts';
 import type { TaskOutcome, TaskRequest, Tasks } from './tasks.ts';
 
 /** The build puts `worker.ts` there, beside the code that this file is bundled into. */
@@ -13,7 +14,7 @@ interface Thread {
 }
 
 /** A thread for work that would block the event loop. It exists only while it is needed. */
-export class BackgroundThread {
+export class BackgroundThread implements TaskRunner {
   readonly #clock: Clock;
   #thread: Thread | undefined;
   #cancelStop: (() => void) | undefined;
@@ -36,7 +37,6 @@ export class BackgroundThread {
     return outcome.result as ReturnType<Tasks[Name]>;
   }
 
-  /** Gives the thread's memory back, unless more work comes soon. */
   rest(): void {
     this.#cancelStop?.();
     if (this.#thread?.waiting.length === 0) this.#cancelStop = this.#clock.after(LINGER_MS, () => void this.#stop());

@@ -1,7 +1,7 @@
 import { Batch, DecompressionLimitError, type BatchFault, type BatchRules, type Compression } from '@millrace/records';
 import type { Clock } from '@millrace/service';
-import { BackgroundThread } from './background-thread.ts';
 import { findRecord, prepareBatch, type RecordPosition } from './batch-work.ts';
+import type { TaskRunner } from './task-runner.ts';
 
 /** About a millisecond or two of decompressing. */
 const MAX_INLINE_BYTES = 2 << 20;
@@ -11,11 +11,11 @@ const MAX_INLINE_RECOMPRESSED_BYTES = 128 << 10;
 /** Looks inside batches: small ones at once, and those that unpack to much on a thread. */
 export class BatchInspector {
   readonly #clock: Clock;
-  readonly #thread: BackgroundThread;
+  readonly #thread: TaskRunner;
 
-  constructor(clock: Clock) {
+  constructor(clock: Clock, thread: TaskRunner) {
     this.#clock = clock;
-    this.#thread = new BackgroundThread(clock);
+    this.#thread = thread;
   }
 
   /** See `prepareBatch`. The bytes are not used after this returns. Past `inlineUntilMs`, no codec runs inline. */

@@ -9,9 +9,12 @@ function defineRecord<F extends Fields>(name: string, fields: F): Message<F> {
  * A kind is stored by its name, which therefore never changes.
  */
 export const METADATA_RECORDS = {
-  cluster: defineRecord('ClusterRecord', { clusterId: string() }),
   broker: defineRecord('BrokerRecord', {
     nodeId: int32(),
+    /** Rises with each registration, and so tells a broker's process from its earlier ones (KIP-903). */
+    brokerEpoch: int64(),
+    /** A fenced broker leads nothing, is in no ISR, and is hidden from clients. */
+    isFenced: boolean(),
     rack: string().nullable(),
     endpoints: array({ listenerName: string(), host: string(), port: int32() }),
     directoryIds: array(uuid()),
@@ -23,8 +26,19 @@ export const METADATA_RECORDS = {
     index: int32(),
     replicas: array(int32()),
     isr: array(int32()),
+    /** Replicas outside the ISR that are known to hold all below the high watermark (KIP-966). */
+    elr: array(int32()),
+    /** The high watermark stands still while the ISR is smaller. The ELR is only right under this very number. */
+    minIsr: int32(),
+    /** -1 when there is none. */
     leaderId: int32(),
+    /** Rises whenever `leaderId` changes. */
     leaderEpoch: int32(),
+    /** Rises with every record of the partition. */
+    partitionEpoch: int32(),
+    /** The replicas before and after a reassignment that is under way, and otherwise empty. */
+    movingFrom: array(int32()),
+    movingTo: array(int32()),
   }),
   /** The whole set of a topic's overrides. */
   'topic-config': defineRecord('TopicConfigRecord', {
@@ -38,6 +52,8 @@ export const METADATA_RECORDS = {
   }),
   'producer-ids': defineRecord('ProducerIdsRecord', { nextProducerId: int64() }),
 };
+
+export const NO_LEADER = -1;
 
 /** Stands in a broker-config record for every broker of the cluster. */
 export const ALL_BROKERS = -1;

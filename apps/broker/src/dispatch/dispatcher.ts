@@ -10,27 +10,29 @@ import {
   type ResponseInput,
 } from '@millrace/protocol';
 import type { MetricFamily } from '@millrace/service';
-import type { Services } from '../services.ts';
+import type { NodeServices } from '../services.ts';
 import { advertisedVersions, type CallerConnection, type Handler } from './handler.ts';
 
 type Response = Chunk[] | undefined;
 
-interface Route {
-  readonly handler: Handler;
+interface Route<S> {
+  readonly handler: Handler<Api, S>;
   readonly minVersion: number;
   readonly maxVersion: number;
   requestCount: number;
   totalMs: number;
 }
 
+export type RequestDispatcher = Pick<Dispatcher<NodeServices>, 'isPipelined' | 'dispatch'>;
+
 /** Takes a request from its frame to its encoded response, and does what is the same for every API. */
-export class Dispatcher {
-  readonly #services: Services;
+export class Dispatcher<S extends NodeServices> {
+  readonly #services: S;
   /** By API key. */
-  readonly #routes: (Route | undefined)[] = [];
+  readonly #routes: (Route<S> | undefined)[] = [];
   readonly #logsRequests: boolean;
 
-  constructor(handlers: readonly Handler[], services: Services) {
+  constructor(handlers: readonly Handler<Api, S>[], services: S) {
     this.#services = services;
     this.#logsRequests = services.config.values['log.level'] === 'debug';
     for (const handler of handlers) {
@@ -71,7 +73,7 @@ export class Dispatcher {
   }
 
   metrics(): MetricFamily[] {
-    const counter = (name: string, help: string, valueOf: (route: Route) => number): MetricFamily => ({
+    const counter = (name: string, help: string, valueOf: (route: Route<S>) => number): MetricFamily => ({
       name,
       help,
       type: 'counter',
@@ -91,7 +93,7 @@ export class Dispatcher {
 }
 
 /** ApiVersions is answered in its oldest layout, so that the client can try again with a version that we know (KIP-511). */
-function refuseVersion({ handler, minVersion, maxVersion }: Route, version: number, correlationId: number): Response {
+function refuseVersion({ handler, minVersion, maxVersion }: Route<never>, version: number, correlationId: number): Response {
   const { key, name } = handler.api;
   if (key !== ApiVersions.key) {
     throw new MalformedMessageError(`${name} version ${version} is not supported: use ${minVersion} to ${maxVersion}.`);

@@ -3,15 +3,15 @@ import type { Services } from '../services.ts';
 import type { Permission } from './permission.ts';
 
 /** Ties an API to the code that answers it. Decoding, encoding, order and metrics are the dispatcher's. */
-export function handle<A extends Api>(api: A, definition: HandlerDefinition<A>): Handler<A> {
+export function handle<A extends Api, S = Services>(api: A, definition: HandlerDefinition<A, S>): Handler<A, S> {
   return { api, ...definition };
 }
 
-export function advertisedVersions({ api, maxVersion }: Handler): { minVersion: number; maxVersion: number } {
+export function advertisedVersions({ api, maxVersion }: Handler<Api, never>): { minVersion: number; maxVersion: number } {
   return { minVersion: api.versions.min, maxVersion: maxVersion ?? api.versions.max };
 }
 
-export interface HandlerDefinition<A extends Api> {
+export interface HandlerDefinition<A extends Api, S> {
   /** The newest version to advertise, where Kafka 3.9 stops short of the definition. */
   readonly maxVersion?: number;
   /** Lets a request start while earlier ones of this API wait for their answers. Other requests run one at a time. */
@@ -19,10 +19,10 @@ export interface HandlerDefinition<A extends Api> {
   /** The access rule: all that the request asks for. */
   requires(request: RequestOf<A>): Permission | readonly Permission[];
   /** A `records` field is valid only until this returns or first waits. Undefined sends no response. */
-  answer(request: RequestOf<A>, services: Services, call: Call): Answer<A> | Promise<Answer<A>>;
+  answer(request: RequestOf<A>, services: S, call: Call): Answer<A> | Promise<Answer<A>>;
 }
 
-export interface Handler<A extends Api = Api> extends HandlerDefinition<A> {
+export interface Handler<A extends Api = Api, S = Services> extends HandlerDefinition<A, S> {
   readonly api: A;
 }
 

@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
 import { MalformedMessageError, type Chunk } from '@millrace/protocol';
 import type { Clock, Logger } from '@millrace/service';
-import type { Dispatcher } from '../dispatch/dispatcher.ts';
+import type { RequestDispatcher } from '../dispatch/dispatcher.ts';
 import type { CallerConnection } from '../dispatch/handler.ts';
 import type { MemoryUser, RequestMemory } from './request-memory.ts';
 import { RequestReader } from './request-reader.ts';
@@ -9,7 +9,7 @@ import { ResponseWriter } from './response-writer.ts';
 import { withReadBuffers } from './socket-handle.ts';
 
 export interface ConnectionContext {
-  readonly dispatcher: Dispatcher;
+  readonly dispatcher: RequestDispatcher;
   readonly memory: RequestMemory;
   readonly maxRequestBytes: number;
   readonly clock: Clock;

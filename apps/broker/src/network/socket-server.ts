@@ -1,23 +1,24 @@
-import { createServer, type Server, type Socket } from 'node:net';
+import { createServer, type Server as NetServer, type Socket } from 'node:net';
 import { every, listen, type Clock, type Logger, type MetricFamily } from '@millrace/service';
 import type { BrokerConfig, Listener } from '../config/index.ts';
-import type { Dispatcher } from '../dispatch/dispatcher.ts';
+import type { RequestDispatcher } from '../dispatch/dispatcher.ts';
 import { ClientConnection } from './client-connection.ts';
+import type { Server } from './network.ts';
 import { RequestMemory } from './request-memory.ts';
 
 /** The listeners and their connections. Clients that connect before `serve` wait. */
-export class SocketServer {
+export class SocketServer implements Server {
   /** With the ports that were really bound. */
   readonly listeners: Listener[] = [];
   readonly #config: BrokerConfig;
   readonly #clock: Clock;
   readonly #logger: Logger;
   readonly #memory: RequestMemory;
-  readonly #servers: Server[] = [];
+  readonly #servers: NetServer[] = [];
   readonly #connections = new Set<ClientConnection>();
   readonly #early: { socket: Socket; listenerName: string }[] = [];
   readonly #traffic = { receivedBytes: 0, sentBytes: 0 };
-  #dispatcher: Dispatcher | undefined;
+  #dispatcher: RequestDispatcher | undefined;
   #stopIdleCheck: (() => void) | undefined;
 
   constructor(config: BrokerConfig, clock: Clock, logger: Logger) {
@@ -28,9 +29,9 @@ export class SocketServer {
     this.#memory = new RequestMemory({ maxBytes: config.values['queued.max.request.bytes'], clock, poisons });
   }
 
-  async listen(): Promise<void> {
+  async listen(listeners: readonly Listener[]): Promise<void> {
     const backlog = this.#config.values['socket.listen.backlog.size'];
-    for (const listener of this.#config.listeners) {
+    for (const listener of listeners) {
       const options = { pauseOnConnect: true, noDelay: true, keepAlive: true };
       const server = createServer(options, (socket) => this.#accept(socket, listener.name));
       const port = await listen(server, { ...listener, backlog }, 'listeners');
@@ -40,7 +41,7 @@ export class SocketServer {
     }
   }
 
-  serve(dispatcher: Dispatcher): void {
+  serve(dispatcher: RequestDispatcher): void {
     this.#dispatcher = dispatcher;
     for (const { socket, listenerName } of this.#early.splice(0)) this.#accept(socket, listenerName);
     const idleMs = this.#config.values['connections.max.idle.ms'];

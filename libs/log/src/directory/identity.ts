@@ -28,7 +28,7 @@ export class LockedDirectory {
   readonly #changedParents: readonly string[];
 
   /** Creates the directory if need be. Refuses one that is in use, or holds logs that this release must not touch. */
-  constructor(disk: Disk, path: string) {
+  constructor(disk: Disk, path: string, nodeId: number) {
     this.disk = disk;
     this.path = path;
     this.#changedParents = disk.makeDirectory(path);
@@ -38,6 +38,8 @@ export class LockedDirectory {
     this.unlock = unlock;
     try {
       this.identity = this.#readIdentity();
+      const owner = this.identity?.nodeId ?? nodeId;
+      if (owner !== nodeId) throw new StartupError(`${path} belongs to node ${owner}, but node.id is ${nodeId}.`);
     } catch (error) {
       unlock();
       throw error;
