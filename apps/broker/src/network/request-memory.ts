@@ -7,6 +7,7 @@ const MAX_POOLED_BYTES = 2 << 20;
 const MAX_SPARE_BYTES = 8 << 20;
 /** How long a client may take over one request while others wait for its memory. */
 const PATIENCE_MS = 10_000;
+const EVICTION_CHECK_MS = 1000;
 const POISON = 0xdb;
 
 export interface MemoryUser {
@@ -27,9 +28,12 @@ export class RequestMemory {
   readonly shared = Buffer.allocUnsafeSlow(SHARED_BYTES);
   readonly #options: RequestMemoryOptions;
   readonly #claims = new Map<MemoryUser, { buffer: Buffer; sinceMs: number }>();
+  /** In the order of arrival, so that no stream of later requests keeps one waiting for good. */
   readonly #waiting = new Set<MemoryUser>();
   readonly #spares = new Map<number, Buffer[]>();
   #claimedBytes = 0;
+  /** The part that the limit applies to. The rest is at most one small buffer for each connection. */
+  #largeBytes = 0;
   #spareBytes = 0;
   #cancelEviction: (() => void) | undefined;
 
@@ -43,31 +47,34 @@ export class RequestMemory {
 
   /** A buffer of at least `size` for a request that takes several reads, or undefined if the user must wait. */
   claim(user: MemoryUser, size: number): Buffer | undefined {
-    const { maxBytes, clock } = this.#options;
+    const { clock } = this.#options;
     // Small requests never wait, so heartbeats get through whatever the producers do.
-    if (size > SHARED_BYTES && this.#claimedBytes > 0 && this.#claimedBytes + size > maxBytes) {
+    if (size > SHARED_BYTES && !this.#admits(user, size)) {
       this.#waiting.add(user);
-      this.#cancelEviction ??= clock.after(PATIENCE_MS, () => this.#evictSlowUsers());
+      this.#cancelEviction ??= clock.after(EVICTION_CHECK_MS, () => this.#evictSlowUsers());
       return undefined;
     }
+    this.#waiting.delete(user);
     const capacity = size > MAX_POOLED_BYTES ? size : Math.max(2 ** Math.ceil(Math.log2(size)), MIN_POOLED_BYTES);
     const spare = this.#spares.get(capacity)?.pop();
     if (spare) this.#spareBytes -= capacity;
     const buffer = spare ?? Buffer.allocUnsafeSlow(capacity);
     this.#claims.set(user, { buffer, sinceMs: clock.monotonicMs() });
     this.#claimedBytes += capacity;
+    if (capacity > SHARED_BYTES) this.#largeBytes += capacity;
     return buffer;
   }
 
   /** Gives back the user's buffer, or its place in the queue. */
   release(user: MemoryUser): void {
     this.#waiting.delete(user);
+    if (this.#waiting.size > 0) this.#options.clock.soon(() => this.#wakeWaiting());
     const buffer = this.#claims.get(user)?.buffer;
     if (!buffer) return;
     this.#claims.delete(user);
     this.#claimedBytes -= buffer.length;
+    if (buffer.length > SHARED_BYTES) this.#largeBytes -= buffer.length;
     this.#keepAsSpare(buffer);
-    if (this.#waiting.size > 0) this.#options.clock.soon(() => this.#wakeWaiting());
   }
 
   poison(buffer: Buffer, size: number): void {
@@ -76,6 +83,11 @@ export class RequestMemory {
 
   close(): void {
     this.#cancelEviction?.();
+  }
+
+  #admits(user: MemoryUser, size: number): boolean {
+    const [next = user] = this.#waiting;
+    return next === user && (this.#largeBytes === 0 || this.#largeBytes + size <= this.#options.maxBytes);
   }
 
   #keepAsSpare(buffer: Buffer): void {
@@ -88,9 +100,10 @@ export class RequestMemory {
   }
 
   #wakeWaiting(): void {
-    const waiting = [...this.#waiting];
-    this.#waiting.clear();
-    for (const user of waiting) user.retry();
+    for (const user of this.#waiting) {
+      user.retry();
+      if (this.#waiting.has(user)) return;
+    }
   }
 
   #evictSlowUsers(): void {
