@@ -68,7 +68,7 @@ export class LogDirectory {
     this.#pool = new FilePool(disk, options.maxOpenFiles);
     this.#staging = new Staging(clock);
     const space = (this.#space = new DiskSpace(path, { disk, clock, logger }));
-    const trash = (this.#trash = new Trash({ disk, clock, logger }));
+    const trash = (this.#trash = new Trash({ disk, clock, logger }, space));
     this.#journalFiles = new JournalFiles({
       disk,
       path: `${path}/${JOURNAL_FOLDER}`,

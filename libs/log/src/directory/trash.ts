@@ -3,18 +3,24 @@ import type { Disk } from '../disk/disk.ts';
 import type { PartitionLog } from '../partition/partition-log.ts';
 import { DISCARDED_SUFFIX } from '../segments/file-names.ts';
 import type { Segment } from '../segments/segment.ts';
+import type { DiskSpace } from './disk-space.ts';
 
-const READER_POLL_MS = 1000;
+const POLL_MS = 1000;
 
-/** Renames files out of the way at once, and removes them when their delay is over and nothing is being sent from them. */
+/**
+ * Renames files out of the way at once, and removes them when their delay is over and nothing is being sent from them.
+ * A full disk ends the delay.
+ */
 export class Trash {
   readonly #disk: Disk;
   readonly #clock: Clock;
   readonly #logger: Logger;
+  readonly #space: DiskSpace;
   readonly #timers = new Set<() => void>();
   readonly #removals = new Set<Promise<void>>();
 
-  constructor({ disk, clock, logger }: { disk: Disk; clock: Clock; logger: Logger }) {
+  constructor({ disk, clock, logger }: { disk: Disk; clock: Clock; logger: Logger }, space: DiskSpace) {
+    this.#space = space;
     this.#disk = disk;
     this.#clock = clock;
     this.#logger = logger;
@@ -55,10 +61,10 @@ export class Trash {
   }
 
   #whenUnused(segments: readonly Segment[], delayMs: number, remove: () => void): void {
-    const cancel = this.#clock.after(delayMs, () => {
+    const cancel = this.#clock.after(Math.min(delayMs, POLL_MS), () => {
       this.#timers.delete(cancel);
-      if (segments.some(({ readerCount }) => readerCount > 0))
-        return this.#whenUnused(segments, READER_POLL_MS, remove);
+      if (delayMs > POLL_MS && !this.#space.isFull) return this.#whenUnused(segments, delayMs - POLL_MS, remove);
+      if (segments.some(({ readerCount }) => readerCount > 0)) return this.#whenUnused(segments, POLL_MS, remove);
       for (const segment of segments) segment.close();
       remove();
     });
