@@ -1,10 +1,11 @@
 import { findBatchByTime, NO_EPOCH } from '@millrace/log';
-import { ErrorCode, ListOffsets } from '@millrace/protocol';
+import { ErrorCode, ListOffsets, type ListOffsetsRequest } from '@millrace/protocol';
 import { NO_TIMESTAMP } from '@millrace/records';
 import type { BatchInspector } from '../background/batch-inspector.ts';
 import { handle } from '../dispatch/handler.ts';
 import { permission } from '../dispatch/permission.ts';
 import type { Partition } from '../replication/partition.ts';
+import type { Partitions } from '../replication/partitions.ts';
 
 interface Found {
   readonly errorCode?: ErrorCode;
@@ -33,8 +34,10 @@ export const listOffsets = handle(ListOffsets, {
   maxVersion: 9,
   requires: ({ topics }) => topics.map(({ name }) => permission('describe', { topic: name })),
   async answer(request, { partitions, inspector, logger }, { version }) {
+    const repeated = repeatedPartitions(request, partitions);
     const lookUp = async (partition: Partition | undefined, clientEpoch: number, timestamp: number): Promise<Found> => {
       if (!partition) return { errorCode: ErrorCode.UnknownTopicOrPartition };
+      if (repeated.has(partition)) return { errorCode: ErrorCode.InvalidRequest };
       const isUnknownQuery = timestamp < 0 && version < (FIRST_VERSIONS.get(timestamp) ?? Infinity);
       const errorCode = isUnknownQuery ? ErrorCode.UnsupportedVersion : partition.checkEpoch(clientEpoch);
       if (errorCode !== ErrorCode.None) return { errorCode };
@@ -51,13 +54,29 @@ export const listOffsets = handle(ListOffsets, {
     for (const { name, partitions: wanted } of request.topics) {
       const answers = [];
       for (const { partitionIndex, currentLeaderEpoch, timestamp } of wanted) {
-        answers.push({ partitionIndex, ...(await lookUp(partitions.get(name, partitionIndex), currentLeaderEpoch, timestamp)) });
+        answers.push({
+          partitionIndex,
+          ...(await lookUp(partitions.get(name, partitionIndex), currentLeaderEpoch, timestamp)),
+        });
       }
       topics.push({ name, partitions: answers });
     }
     return { topics };
   },
 });
+
+/** Kafka refuses these, which also keeps one request from unpacking the same batch a million times. */
+function repeatedPartitions({ topics }: ListOffsetsRequest, partitions: Partitions): Set<Partition> {
+  const seen = new Set<Partition>();
+  const repeated = new Set<Partition>();
+  for (const { name, partitions: wanted } of topics) {
+    for (const { partitionIndex } of wanted) {
+      const partition = partitions.get(name, partitionIndex);
+      if (partition) (seen.has(partition) ? repeated : seen).add(partition);
+    }
+  }
+  return repeated;
+}
 
 function findOffset(partition: Partition, timestamp: number, inspector: BatchInspector): Found | Promise<Found> {
   const { startOffset, contents } = partition.log;
@@ -82,7 +101,7 @@ function findOffset(partition: Partition, timestamp: number, inspector: BatchIns
 
 async function findByTime(partition: Partition, timestamp: number, inspector: BatchInspector): Promise<Found> {
   const { log } = partition;
-  for (let offset = log.startOffset; ; ) {
+  for (let offset = log.startOffset; ;) {
     const batch = await findBatchByTime(log.contents, timestamp, offset);
     if (!batch || batch.baseOffset >= partition.highWatermark) return NOT_FOUND;
     const record = await inspector.findRecord(batch, timestamp, offset);

@@ -1,4 +1,4 @@
-import { readLog, warmLog } from '@millrace/log';
+import { readLog, warmLog, type EpochEnd } from '@millrace/log';
 import { ErrorCode, type Fetch, type FetchRequest, type ResponseInput } from '@millrace/protocol';
 import type { Call } from '../dispatch/handler.ts';
 import type { Services } from '../services.ts';
@@ -91,11 +91,13 @@ export class PendingFetch {
     };
   }
 
-  #check(partition: Partition, { currentLeaderEpoch, fetchOffset }: PartitionRequest): ErrorCode {
+  #check(partition: Partition, { currentLeaderEpoch, fetchOffset, lastFetchedEpoch }: PartitionRequest): ErrorCode {
     const epochError = partition.checkEpoch(currentLeaderEpoch);
     if (epochError !== ErrorCode.None) return epochError;
-    if (fetchOffset < partition.log.startOffset || fetchOffset > partition.log.endOffset)
-      return ErrorCode.OffsetOutOfRange;
+    // A reader past the end that names its last epoch is told where the logs diverge instead.
+    const isAhead =
+      lastFetchedEpoch < 0 ? fetchOffset > partition.log.endOffset : lastFetchedEpoch > partition.leaderEpoch;
+    if (fetchOffset < partition.log.startOffset || isAhead) return ErrorCode.OffsetOutOfRange;
     const cannotDecode =
       partition.config['compression.type'] === 'zstd' && this.#call.version < FIRST_VERSION_WITH_ZSTD;
     return cannotDecode ? ErrorCode.UnsupportedCompressionType : ErrorCode.None;
@@ -103,6 +105,9 @@ export class PendingFetch {
 
   #readPartition(partition: Partition, wanted: PartitionRequest, pass: Pass): PartitionResponse | ErrorCode {
     const { highWatermark, log } = partition;
+    const divergingEpoch = divergenceOf(partition, wanted);
+    const hasRecords = !divergingEpoch && wanted.fetchOffset < highWatermark;
+    pass.isUrgent ||= divergingEpoch !== undefined;
     pass.watched.push(partition);
     try {
       return {
@@ -112,7 +117,8 @@ export class PendingFetch {
         lastStableOffset: highWatermark,
         logStartOffset: log.startOffset,
         abortedTransactions: this.#request.isolationLevel === READ_COMMITTED ? [] : null,
-        records: wanted.fetchOffset < highWatermark ? this.#readRecords(partition, wanted, pass) : NO_RECORDS,
+        divergingEpoch,
+        records: hasRecords ? this.#readRecords(partition, wanted, pass) : NO_RECORDS,
       };
     } catch (error) {
       this.#services.logger.error({ error }, 'Could not read a log');
@@ -171,4 +177,11 @@ export class PendingFetch {
       const cancelTimer = this.#services.clock.after(waitMs, giveUp);
     });
   }
+}
+
+/** Where the reader's copy of the log stops agreeing with this one, if it does (KIP-595). */
+function divergenceOf(partition: Partition, { lastFetchedEpoch, fetchOffset }: PartitionRequest): EpochEnd | undefined {
+  if (lastFetchedEpoch < 0) return undefined;
+  const end = partition.endOfEpoch(lastFetchedEpoch);
+  return end.epoch < lastFetchedEpoch || end.endOffset < fetchOffset ? end : undefined;
 }
