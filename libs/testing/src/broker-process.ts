@@ -41,6 +41,8 @@ export class BrokerProcess {
   adminPort = 0;
   /** What the present run has written to stderr. */
   log = '';
+  /** Applies from the next start on. */
+  wrapper: readonly string[];
   #properties: Properties;
   readonly #options: BrokerProcessOptions;
   #child: ChildProcess | undefined;
@@ -49,6 +51,7 @@ export class BrokerProcess {
   constructor(properties: Properties, options: BrokerProcessOptions) {
     this.#properties = properties;
     this.#options = options;
+    this.wrapper = options.wrapper ?? [];
   }
 
   get address(): string {
@@ -63,6 +66,14 @@ export class BrokerProcess {
     return Connection.open({ host: this.host, port: this.port, clientId: 'test' });
   }
 
+  /** The sum of the samples whose name and labels start with the text. */
+  async metric(prefix: string): Promise<number> {
+    const text = await (await fetch(`http://${this.host}:${this.adminPort}/metrics`)).text();
+    const samples = text.split('\n').filter((line) => line.startsWith(prefix));
+    if (samples.length === 0) throw new Error(`The broker has no metric ${prefix}.`);
+    return samples.reduce((sum, line) => sum + Number(line.slice(line.lastIndexOf(' '))), 0);
+  }
+
   /** Rejects with the broker's message if it ends before it is ready. */
   async start(changes: Properties = {}): Promise<void> {
     this.#properties = { ...this.#properties, ...changes };
@@ -74,13 +85,7 @@ export class BrokerProcess {
       ...this.#properties,
     };
     const overrides = Object.entries(properties).flatMap(([key, value]) => ['--override', `${key}=${value}`]);
-    const [command, ...commandArguments] = [
-      ...(this.#options.wrapper ?? []),
-      process.execPath,
-      MILLRACE_BIN,
-      'broker',
-      ...overrides,
-    ];
+    const [command, ...commandArguments] = [...this.wrapper, process.execPath, MILLRACE_BIN, 'broker', ...overrides];
     const env = { PATH: process.env.PATH, ...(!this.#options.forBenchmark && { MILLRACE_POISON_BUFFERS: '1' }) };
     const child = (this.#child = spawn(command!, commandArguments, { env, stdio: ['ignore', 'pipe', 'pipe'] }));
     this.log = '';
@@ -97,6 +102,11 @@ export class BrokerProcess {
   /** Resolves to the exit status, which is null when the signal killed it. */
   async stop(signal: NodeJS.Signals = 'SIGTERM'): Promise<number | null> {
     this.#child?.kill(signal);
+    return await this.exited();
+  }
+
+  /** Resolves to the exit status, without asking the broker to end. */
+  async exited(): Promise<number | null> {
     const [status] = await this.#exited;
     return status as number | null;
   }
