@@ -1,4 +1,5 @@
 import { startBrokerProcess } from '@millrace/testing';
+import { cleanUpOnSignals, withCleanUp } from './clean-up.ts';
 import { compare } from './compare.ts';
 import { parseOptions } from './options.ts';
 import { printHeading, printRows } from './table.ts';
@@ -22,16 +23,20 @@ const broker = await startBrokerProcess(
   { 'log.segment.delete.delay.ms': 0, 'log.retention.check.interval.ms': 1000 },
   { forBenchmark: true },
 );
-try {
+cleanUpOnSignals();
+await withCleanUp(() => broker.close(), runWorkloads);
+
+async function runWorkloads(): Promise<void> {
+  if (kafka) console.log('A Kafka that has just started is several times slower: discard the first run against it.');
   printHeading(kafka ? 'Kafka' : 'Plain copy', seconds, runs);
-  for (const workload of workloads) {
-    const missing = workload.missingProgram?.();
-    if (missing) console.log(`${workload.name}: skipped, as ${missing} is not on PATH`);
-    else printRows(workload.name, await compare(workload, { millrace: targetOf(broker), kafka, seconds, runs }));
+  try {
+    for (const workload of workloads) {
+      const missing = workload.missingProgram?.();
+      if (missing) console.log(`${workload.name}: skipped, as ${missing} is not on PATH`);
+      else printRows(workload.name, await compare(workload, { millrace: targetOf(broker), kafka, seconds, runs }));
+    }
+  } catch (error) {
+    console.error(broker.log);
+    throw error;
   }
-} catch (error) {
-  console.error(broker.log);
-  throw error;
-} finally {
-  await broker.close();
 }

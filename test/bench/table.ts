@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import type { Comparison } from './compare.ts';
 
-const digits = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
+const digits = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
 
 export function printHeading(yardstickName: string, seconds: number, runs: number): void {
   console.log(`Node ${process.version}, ${availableParallelism()} cores. Medians of ${runs} rounds of ${seconds} s.`);
@@ -19,5 +19,5 @@ export function printRows(workloadName: string, { millrace, yardstick }: Compari
 }
 
 function printLine(workload: string, figure: string, cells: readonly string[]): void {
-  console.log(workload.padEnd(30) + figure.padEnd(32) + cells.map((cell) => cell.padStart(12)).join(''));
+  console.log(workload.padEnd(30) + figure.padEnd(32) + cells.map((cell) => cell.padStart(13)).join(''));
 }

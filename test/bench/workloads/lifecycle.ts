@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startBrokerProcess, type BrokerProcess } from '@millrace/testing';
+import { withCleanUp } from '../clean-up.ts';
 import { expectStored } from '../load/expect-stored.ts';
 import { fill } from '../load/fill.ts';
 import { createTopic, endOffsetsOf } from '../load/topic.ts';
@@ -23,7 +24,10 @@ export const lifecycleWorkloads: readonly Workload[] = [
 async function withOwnBroker(work: (broker: BrokerProcess, readyMs: number) => Promise<Figures>): Promise<Figures> {
   const startMs = performance.now();
   const broker = await startBrokerProcess({}, { forBenchmark: true });
-  return work(broker, performance.now() - startMs).finally(() => broker.close());
+  return withCleanUp(
+    () => broker.close(),
+    () => work(broker, performance.now() - startMs),
+  );
 }
 
 async function startEmpty({ pid }: BrokerProcess, readyMs: number): Promise<Figures> {
