@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { ApiVersions, ErrorCode, Fetch, Metadata, Produce } from '@millrace/protocol';
 import { expect, test } from 'vitest';
 import { batchOf, Client, eventually, fetchRequest, KIB, MIB, ownBroker, produceRequest, range } from './client.ts';
@@ -57,4 +58,19 @@ test('many large requests take turns in little memory, beside unfinished small o
   const producers = await Promise.all(range(0, 8).map(() => Client.of(broker)));
   const answers = await Promise.all([...producers, ...producers].map((each) => each.produce('t', LARGE)));
   expect(answers.map(({ errorCode }) => errorCode)).toEqual(Array(16).fill(ErrorCode.None));
+});
+
+test('a request counts against the memory limit for as long as a thread works on it', async () => {
+  const { broker, client } = await ownBroker({ 'queued.max.request.bytes': MIB, 'socket.request.max.bytes': MIB });
+  await client.createTopic('t');
+  const slow = batchOf([randomBytes(600 * KIB), Buffer.alloc(30 * MIB)], { compression: 'gzip' });
+  const quick = batchOf([Buffer.alloc(600 * KIB)]);
+  const [first, second] = [await Client.of(broker), await Client.of(broker)];
+  const receivedBytes = await broker.metric('millrace_received_bytes_total');
+  const answer = first.produce('t', slow);
+  await eventually(async () =>
+    expect(await broker.metric('millrace_received_bytes_total')).toBeGreaterThan(receivedBytes),
+  );
+  expect((await second.produce('t', quick)).baseOffset).toBe(2);
+  expect((await answer).baseOffset).toBe(0);
 });

@@ -40,7 +40,7 @@ export interface CallerConnection {
   readonly host: string;
   /** Aborted when the connection closes. */
   readonly signal: AbortSignal;
-  /** Keeps later requests, even pipelined ones, from starting until the work has ended. */
+  /** Keeps later requests, even pipelined ones, from starting until the work has ended. Call it before waiting. */
   holdUntil(work: Promise<unknown>): void;
   close(reason: string): void;
 }

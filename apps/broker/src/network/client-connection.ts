@@ -38,6 +38,7 @@ export class ClientConnection implements CallerConnection, MemoryUser {
   readonly #pending: PendingAnswer[] = [];
   #arePendingPipelined = false;
   #holdCount = 0;
+  #hasStartedFrame = false;
   #isPaused = false;
 
   constructor(accepted: Socket, listenerName: string, context: ConnectionContext) {
@@ -96,8 +97,13 @@ export class ClientConnection implements CallerConnection, MemoryUser {
   #serve(): void {
     const reader = this.#reader;
     try {
-      for (let frame; !this.#socket.destroyed && (frame = reader.peek()) && this.#tryToStart(frame);)
+      for (let frame; !this.#socket.destroyed && (frame = reader.peek());) {
+        this.#hasStartedFrame ||= this.#tryToStart(frame);
+        // Held work has a copy of the frame. Keeping the frame's memory meanwhile is what bounds those copies.
+        if (!this.#hasStartedFrame || this.#holdCount > 0) break;
+        this.#hasStartedFrame = false;
         reader.consume(frame);
+      }
     } catch (error) {
       this.#fail(error);
     }
@@ -114,7 +120,7 @@ export class ClientConnection implements CallerConnection, MemoryUser {
     const pendingCount = this.#pending.length;
     const isPipelined = dispatcher.isPipelined(frame);
     const mayOverlap = isPipelined && this.#arePendingPipelined && pendingCount < MAX_PIPELINED_REQUESTS;
-    if ((pendingCount > 0 && !mayOverlap) || this.#holdCount > 0 || this.#writer.isCongested) return false;
+    if ((pendingCount > 0 && !mayOverlap) || this.#writer.isCongested) return false;
 
     const answer: PendingAnswer = { isReady: false, chunks: undefined };
     this.#pending.push(answer);
