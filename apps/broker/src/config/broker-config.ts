@@ -11,8 +11,8 @@ import { BROKER_TABLE, type BrokerValues } from './broker-settings.ts';
 import { checkTopicDefaults } from './check-overrides.ts';
 import { checkUnsupported, hasNoEffect, isUnsupported } from './foreign-keys.ts';
 import { topicDefaultsOf } from './layers.ts';
-import { type Listener, resolveListeners } from './listeners.ts';
-import { requireQuorumOfOne } from './membership.ts';
+import { type Listener, requireDistinctAddresses, resolveListeners } from './listeners.ts';
+import { type QuorumConfig, resolveMembership } from './membership.ts';
 import type { TopicConfig } from './topic-settings.ts';
 
 /** Checks the properties and derives what the broker needs from them, or throws a ConfigError. */
@@ -26,13 +26,15 @@ export function loadBrokerConfig(properties: Properties, logger: Logger): Broker
   const topicDefaults = topicDefaultsOf(new Map(own));
   refuse([checkTopicDefaults(topicDefaults), ...checkAgreement(values, properties)]);
 
-  const { clients, controllers } = resolveListeners(values);
-  requireQuorumOfOne(values, clients, controllers);
+  const listeners = resolveListeners(values, { areGiven: properties.listeners !== undefined });
+  const { clients } = listeners;
+  const { controllerListeners, quorum } = resolveMembership(values, listeners);
+  requireDistinctAddresses([...clients, ...controllerListeners]);
   const logDirs = resolveLogDirs(values['log.dirs']);
   const adminListener = parseAdminListener(values['admin.listener']);
 
   if (withoutEffect.length > 0) logger.warn({ keys: withoutEffect }, 'These Kafka keys have no effect in Millrace');
-  if (properties.listeners === undefined && values['advertised.listeners'].length > 0) {
+  if (properties.listeners === undefined && clients.length > 0 && values['advertised.listeners'].length > 0) {
     logger.warn('advertised.listeners is set without listeners, so the broker listens only on 127.0.0.1:9092');
   }
   return {
@@ -43,9 +45,15 @@ export function loadBrokerConfig(properties: Properties, logger: Logger): Broker
     properties,
     topicDefaults,
     nodeId: values['node.id'],
+    isBroker: values['process.roles'].includes('broker'),
+    isController: values['process.roles'].includes('controller'),
+    quorum,
+    expectedBrokerCount: Math.max(quorum.voters.length, 1),
     logDirs,
     metadataLogDir: resolve(values['metadata.log.dir'] ?? logDirs[0]),
     listeners: clients,
+    controllerListeners,
+    interBrokerListenerName: values['inter.broker.listener.name']?.toUpperCase() ?? defaultInterBrokerName(clients),
     adminListener,
   };
 }
@@ -57,11 +65,19 @@ export interface BrokerConfig {
   /** What a topic gets before any dynamic override. */
   readonly topicDefaults: TopicConfig;
   readonly nodeId: number;
+  readonly isBroker: boolean;
+  readonly isController: boolean;
+  readonly quorum: QuorumConfig;
+  /** The number of configured voters, and at least 1. */
+  readonly expectedBrokerCount: number;
   /** Absolute paths. */
   readonly logDirs: string[];
   readonly metadataLogDir: string;
-  /** The listeners for clients. A quorum of one opens none for its controller. */
+  /** The listeners for clients. Empty without the broker role. */
   readonly listeners: Listener[];
+  /** Other nodes use the first. Empty without the controller role, and for a lone node that configures none. */
+  readonly controllerListeners: Listener[];
+  readonly interBrokerListenerName: string;
   /** Undefined when it is turned off. */
   readonly adminListener: Endpoint | undefined;
 }
@@ -84,9 +100,22 @@ function* checkAgreement(values: BrokerValues, { 'broker.id': brokerId }: Proper
   if (minMs > maxMs) {
     yield `group.min.session.timeout.ms (${minMs}) must not exceed group.max.session.timeout.ms (${maxMs}).`;
   }
+  for (const [shorter, longer] of [
+    ['broker.heartbeat.interval.ms', 'broker.session.timeout.ms'],
+    ['replica.fetch.wait.max.ms', 'replica.lag.time.max.ms'],
+    ['replica.fetch.wait.max.ms', 'replica.socket.timeout.ms'],
+  ] as const) {
+    if (values[shorter] < values[longer]) continue;
+    yield `${shorter} (${values[shorter]}) must be less than ${longer} (${values[longer]}).`;
+  }
   for (const key of ['default.replication.factor', 'offsets.topic.replication.factor'] as const) {
     if (values[key] === 0) yield `Invalid value "0" for ${key}: it must be at least 1, or -1.`;
   }
+}
+
+function defaultInterBrokerName(clients: readonly Listener[]): string {
+  const names = clients.map(({ name }) => name);
+  return names.includes('PLAINTEXT') ? 'PLAINTEXT' : (names[0] ?? 'PLAINTEXT');
 }
 
 function resolveLogDirs(paths: readonly string[]): [string, ...string[]] {

@@ -1,4 +1,5 @@
 import { ConfigTable, ConfigType, type ConfigValues, LOG_LEVELS, setting } from '@millrace/service';
+import { LEADERSHIP_SETTINGS, QUORUM_SETTINGS, REPLICATION_SETTINGS, THROTTLE_SETTINGS } from './cluster-settings.ts';
 import { SYNONYM_SETTINGS } from './synonyms.ts';
 
 const MIB = 1024 * 1024;
@@ -7,21 +8,20 @@ const MIB = 1024 * 1024;
 const listInString: typeof setting.list = (options) => ({ ...setting.list(options), type: ConfigType.String });
 
 const IDENTITY = {
-  'node.id': setting.int({ default: 1, min: 0, aliases: ['broker.id'], doc: 'The id of this broker.' }),
+  'node.id': setting.int({
+    default: 1,
+    min: 0,
+    aliases: ['broker.id'],
+    doc: 'The id of this node, which no other node of the cluster has.',
+  }),
   'cluster.id': setting.optionalString({ doc: 'The id of the cluster, made up at the first start unless given.' }),
-  'broker.rack': setting.optionalString({ doc: 'The rack that this broker reports to clients.' }),
+  'broker.rack': setting.optionalString({
+    doc: 'The rack of this broker. The replicas of a partition are spread over racks.',
+  }),
   'process.roles': setting.choices({
     default: 'broker,controller',
     choices: ['broker', 'controller'],
-    doc: 'The roles of this node, which must be both.',
-  }),
-  'controller.quorum.voters': setting.list({
-    default: '',
-    doc: 'The controllers as `id@host:port`, which may name only this node.',
-  }),
-  'controller.quorum.bootstrap.servers': setting.list({
-    default: '',
-    doc: "The controllers as `host:port`, which may name only this node's controller listener.",
+    doc: 'Whether this node holds partitions, may vote in the controller quorum, or both.',
   }),
 };
 
@@ -39,11 +39,11 @@ const NETWORK = {
     doc: 'The protocol of each listener as `NAME:PROTOCOL`; every listener in use must be PLAINTEXT.',
   }),
   'inter.broker.listener.name': setting.optionalString({
-    doc: 'The listener for traffic between brokers, which must be one of the client listeners.',
+    doc: 'The listener for traffic between brokers, which is PLAINTEXT or else the first unless given.',
   }),
   'controller.listener.names': listInString({
     default: 'CONTROLLER',
-    doc: 'The listeners that belong to the controller, which are checked but not opened.',
+    doc: 'The listeners that belong to the controller. Other nodes use the first.',
   }),
   'socket.request.max.bytes': setting.int({ default: 100 * MIB, min: 1, doc: 'The size of the largest request.' }),
   'queued.max.request.bytes': setting.long({
@@ -186,16 +186,29 @@ const OPERATION = {
   }),
 };
 
-const READ_ONLY_SETTINGS = { ...IDENTITY, ...NETWORK, ...TOPICS, ...GROUPS_AND_PRODUCERS, ...STORAGE, ...OPERATION };
+const READ_ONLY_SETTINGS = {
+  ...IDENTITY,
+  ...NETWORK,
+  ...QUORUM_SETTINGS,
+  ...LEADERSHIP_SETTINGS,
+  ...REPLICATION_SETTINGS,
+  ...TOPICS,
+  ...GROUPS_AND_PRODUCERS,
+  ...STORAGE,
+  ...OPERATION,
+};
 
-export const BROKER_TABLE = new ConfigTable({ ...SYNONYM_SETTINGS, ...READ_ONLY_SETTINGS });
+export const BROKER_TABLE = new ConfigTable({ ...SYNONYM_SETTINGS, ...THROTTLE_SETTINGS, ...READ_ONLY_SETTINGS });
 
-/** Leaves out the defaults for topics, which can change: `resolveTopicConfig` gives those. */
+/** Leaves out what can change: `resolveTopicConfig` and `resolveThrottleRates` give that. */
 export type BrokerValues = ConfigValues<typeof READ_ONLY_SETTINGS>;
 
 export const BROKER_SECTIONS = {
   Identity: IDENTITY,
   Network: NETWORK,
+  'Controller quorum': QUORUM_SETTINGS,
+  Leadership: LEADERSHIP_SETTINGS,
+  Replication: REPLICATION_SETTINGS,
   Topics: TOPICS,
   'Groups and producers': GROUPS_AND_PRODUCERS,
   Storage: STORAGE,

@@ -36,17 +36,21 @@ export function isListKey(name: string): boolean {
   return (TOPIC_TABLE.find(name) ?? BROKER_TABLE.find(name))?.type === ConfigType.List;
 }
 
-/** Text that passes is short enough to be stored with all the other keys, and to be quoted in a message. */
+/** Text that passes is short enough to be stored with all the other keys. */
 export function checkLengths(name: string, text: string | null): string | undefined {
   if (name.length > MAX_TEXT_LENGTH) return `A key is longer than ${MAX_TEXT_LENGTH} characters.`;
-  if (text === null || text.length <= MAX_TEXT_LENGTH) return undefined;
-  return `The value of ${name} is longer than ${MAX_TEXT_LENGTH} characters.`;
+  const maxLength = REPLICA_LIST_KEYS.includes(name) ? MAX_REPLICA_LIST_LENGTH : MAX_TEXT_LENGTH;
+  if (text === null || text.length <= maxLength) return undefined;
+  return `The value of ${name} is longer than ${maxLength} characters.`;
 }
 
 /** As a request gives them. */
 type UncheckedOverrides = ReadonlyMap<string, string | null>;
 
 const MAX_TEXT_LENGTH = 1024;
+/** A reassignment lists every replica that moves. The value must still fit a string of the protocol. */
+const MAX_REPLICA_LIST_LENGTH = 31_000;
+const REPLICA_LIST_KEYS = ['leader.replication.throttled.replicas', 'follower.replication.throttled.replicas'];
 
 const BUILT_IN_DEFAULTS = topicDefaultsOf(new Map());
 

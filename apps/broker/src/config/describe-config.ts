@@ -23,7 +23,7 @@ export function describeTopicConfig(layers: ConfigLayers): ConfigEntry[] {
 export function describeBrokerConfig(layers: ConfigLayers): ConfigEntry[] {
   return Object.entries<Setting>(BROKER_TABLE.settings).flatMap(([key, setting]) => {
     if (setting.dynamic) {
-      const synonyms = startingAt(key, brokerSynonyms(RELATED_NAMES.get(key) ?? [], layers));
+      const synonyms = startingAt(key, brokerSynonyms(RELATED_NAMES.get(key) ?? [key], layers));
       return entry(key, setting, synonyms[0]?.value ?? null, synonyms, false);
     }
     const names = [key, ...(setting.aliases ?? [])];

@@ -14,7 +14,7 @@ const INT_MAX = '2147483647';
 export const UNSUPPORTED_KEYS: ReadonlyMap<string, Unsupported> = new Map(
   Object.entries({
     'zookeeper.connect': {
-      wayOut: 'Millrace keeps its own metadata and would not join that cluster. Remove the key to run a single node.',
+      wayOut: 'Millrace keeps its own metadata and would not join that cluster. Set controller.quorum.voters instead.',
     },
     'zookeeper.metadata.migration.enable': {
       harmless: 'false',
@@ -51,15 +51,16 @@ export const NO_EFFECT_KEYS: Readonly<Record<string, string>> = {
     background.threads num.io.threads num.network.threads num.recovery.threads.per.data.dir log.cleaner.threads
     log.cleaner.io.* group.coordinator.* queued.max.requests fetch.purgatory.* producer.purgatory.*
     delete.records.purgatory.* offsets.load.buffer.size max.incremental.fetch.session.cache.slots
-    max.request.partition.size.limit`,
-  'The kernel tunes socket buffers': 'socket.send.buffer.bytes socket.receive.buffer.bytes',
-  'A single node has no peers': `
-    replica.* num.replica.* replication.quota.* leader.replication.* follower.replication.* alter.log.dirs.*
-    auto.leader.rebalance.enable leader.imbalance.* eligible.leader.replicas.enable controlled.shutdown.*
-    broker.heartbeat.interval.ms broker.session.timeout.ms broker.id.generation.enable reserved.broker.max.id
-    initial.broker.registration.timeout.ms inter.broker.protocol.version control.plane.listener.name
-    controller.quorum.append.linger.ms controller.quorum.auto.join.enable controller.quorum.election.*
-    controller.quorum.fetch.* controller.quorum.request.* controller.quorum.retry.* controller.socket.timeout.ms
+    max.request.partition.size.limit num.replica.*`,
+  'The kernel tunes socket buffers':
+    'socket.send.buffer.bytes socket.receive.buffer.bytes replica.socket.receive.buffer.bytes',
+  'Replication and the controller have no such setting': `
+    replica.fetch.min.bytes replica.high.watermark.checkpoint.interval.ms replication.quota.* alter.log.dirs.*
+    replica.alter.log.dirs.* leader.imbalance.per.broker.percentage eligible.leader.replicas.enable
+    unclean.leader.election.interval.ms controlled.shutdown.max.retries controlled.shutdown.retry.backoff.ms
+    broker.id.generation.enable reserved.broker.max.id initial.broker.registration.timeout.ms
+    inter.broker.protocol.version control.plane.listener.name controller.quorum.append.linger.ms
+    controller.quorum.auto.join.enable controller.quorum.election.backoff.max.ms controller.socket.timeout.ms
     request.timeout.ms socket.connection.setup.* early.start.listeners log.dir.failure.timeout.ms zookeeper.*`,
   'Every listener is PLAINTEXT, and there are no ACLs or quotas': `
     ssl.* sasl.* listener.name.* security.providers super.users allow.everyone.if.no.acl.found delegation.token.*

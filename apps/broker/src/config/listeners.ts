@@ -1,10 +1,12 @@
 import { hostname } from 'node:os';
-import { ConfigError, type Endpoint, parseEndpoint } from '@millrace/service';
+import { ConfigError, type Endpoint, formatEndpoint, parseEndpoint } from '@millrace/service';
 import type { BrokerValues } from './broker-settings.ts';
 
 /** Pairs each listener with its advertised address, and parts the clients' listeners from the controller's. */
-export function resolveListeners(values: BrokerValues): { clients: Listener[]; controllers: Listener[] } {
-  const bound = parseListeners('listeners', values.listeners);
+export function resolveListeners(values: BrokerValues, { areGiven }: { areGiven: boolean }): Listeners {
+  const roles = values['process.roles'];
+  // The default is a listener for clients.
+  const bound = parseListeners('listeners', areGiven || roles.includes('broker') ? values.listeners : []);
   const advertised = parseListeners('advertised.listeners', values['advertised.listeners']);
   const controllerNames = values['controller.listener.names'].map((name) => name.toUpperCase());
   const protocols = parseProtocols(values['listener.security.protocol.map']);
@@ -25,12 +27,40 @@ export function resolveListeners(values: BrokerValues): { clients: Listener[]; c
 
   const listeners = [...bound].map(([name, endpoint]): Listener => {
     const { host, port } = advertised.get(name) ?? endpoint;
-    const advertisedHost = host === '' || WILDCARD_ADDRESSES.includes(host) ? hostname() : host;
+    const advertisedHost = isWildcard(host) ? hostname() : host;
     return { name, ...endpoint, advertisedHost, advertisedPort: port };
   });
   const clients = listeners.filter(({ name }) => !controllerNames.includes(name));
-  requireClientListeners(clients, values['inter.broker.listener.name']);
-  return { clients, controllers: listeners.filter((listener) => !clients.includes(listener)) };
+  const controllers = controllerNames.flatMap((name) => listeners.filter((listener) => listener.name === name));
+  for (const [role, [first]] of [
+    ['broker', clients],
+    ['controller', controllers],
+  ] as const) {
+    if (!first || roles.includes(role)) continue;
+    throw new ConfigError(
+      `listeners has ${first.name}, which is for a ${role}, but process.roles is ${roles.join(',')}. ` +
+        'Remove the listener, or check process.roles and controller.listener.names.',
+    );
+  }
+  if (roles.includes('broker')) requireClientListeners(clients, values['inter.broker.listener.name']);
+  return { clients, controllers };
+}
+
+export function isWildcard(host: string): boolean {
+  return host === '' || WILDCARD_ADDRESSES.includes(host);
+}
+
+export function requireDistinctAddresses(listeners: readonly Listener[]): void {
+  const addresses = listeners.filter(({ port }) => port !== 0).map(formatEndpoint);
+  const repeated = addresses.find((address, index) => addresses.indexOf(address) !== index);
+  if (repeated !== undefined) {
+    throw new ConfigError(`This node would listen on ${repeated} twice. Give each listener its own port.`);
+  }
+}
+
+export interface Listeners {
+  readonly clients: Listener[];
+  readonly controllers: Listener[];
 }
 
 /** Port 0 means any free port. */
@@ -95,8 +125,4 @@ function requireClientListeners(clients: readonly Listener[], interBrokerName: s
       `Invalid value "${interBrokerName}" for inter.broker.listener.name: it must be one of ${names.join(', ')}.`,
     );
   }
-  const addresses = clients.filter(({ port }) => port !== 0).map(({ host, port }) => `${host}:${port}`);
-  const repeated = addresses.find((address, index) => addresses.indexOf(address) !== index);
-  if (repeated !== undefined)
-    throw new ConfigError(`listeners has ${repeated} twice. Give each listener its own port.`);
 }

@@ -1,5 +1,6 @@
 import { referenceTable } from '@millrace/service';
 import { BROKER_SECTIONS } from './broker-settings.ts';
+import { THROTTLE_SETTINGS } from './cluster-settings.ts';
 import { NO_EFFECT_KEYS, UNSUPPORTED_KEYS } from './foreign-keys.ts';
 import { SYNONYM_SETTINGS } from './synonyms.ts';
 import { FIXED_TOPIC_SETTINGS, TOPIC_SETTINGS } from './topic-settings.ts';
@@ -10,6 +11,9 @@ export function referencePage(): string {
     '## Broker keys',
     'These are read at the start.',
     ...Object.entries(BROKER_SECTIONS).flatMap(([title, settings]) => [`### ${title}`, referenceTable(settings)]),
+    '### Throttles',
+    'These can also be changed while the broker runs, for one broker or for the cluster.',
+    referenceTable(THROTTLE_SETTINGS),
 
     '## Topic keys',
     referenceTable(TOPIC_SETTINGS),

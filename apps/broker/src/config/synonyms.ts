@@ -26,6 +26,8 @@ export const SYNONYMS: Readonly<Record<TopicKey, readonly string[]>> = {
   'write.caching': ['log.write.caching'],
   'min.insync.replicas': ['min.insync.replicas'],
   'unclean.leader.election.enable': ['unclean.leader.election.enable'],
+  'leader.replication.throttled.replicas': [],
+  'follower.replication.throttled.replicas': [],
 };
 
 const MINUTE_MS = 60_000;

@@ -1,4 +1,12 @@
-import { ConfigTable, ConfigType, type ConfigValues, LONG_MAX, type Setting, setting } from '@millrace/service';
+import {
+  ConfigTable,
+  ConfigType,
+  type ConfigValues,
+  LONG_MAX,
+  type Setting,
+  setting,
+  splitList,
+} from '@millrace/service';
 
 const DAY_MS = 86_400_000;
 const MIB = 1024 * 1024;
@@ -90,14 +98,16 @@ export const TOPIC_SETTINGS = {
     doc: 'Whether an `acks=all` write is answered before it is on disk, as in Kafka.',
   }),
   'min.insync.replicas': setting.int({
-    default: 1,
+    default: 2,
     min: 1,
-    doc: 'The fewest in-sync replicas with which an `acks=all` write is accepted.',
+    doc: 'The fewest in-sync replicas with which an `acks=all` write is accepted; it counts as at most the number of replicas.',
   }),
   'unclean.leader.election.enable': setting.boolean({
     default: false,
-    doc: 'Whether a replica that is out of sync may lead, which cannot arise with one replica.',
+    doc: 'Whether a replica that is out of sync may lead when no other can, which loses the records that it lacks.',
   }),
+  'leader.replication.throttled.replicas': replicaList('The replicas that are throttled while they lead'),
+  'follower.replication.throttled.replicas': replicaList('The replicas that are throttled while they follow'),
 };
 
 export type TopicConfig = ConfigValues<typeof TOPIC_SETTINGS>;
@@ -105,7 +115,6 @@ export type TopicKey = keyof TopicConfig;
 
 const ONE_FORMAT = 'only record batches of version 2 are stored';
 const NO_TIERS = 'there is no remote storage';
-const NO_THROTTLE = 'a single broker has no replication to throttle';
 
 /** Kafka's keys that tools send, accepted only with a value that describes what this broker does. */
 export const FIXED_TOPIC_SETTINGS = {
@@ -129,11 +138,20 @@ export const FIXED_TOPIC_SETTINGS = {
   'remote.log.delete.on.disable': fixed(ConfigType.Boolean, 'false', NO_TIERS),
   'local.retention.ms': fixed(ConfigType.Long, '-2', NO_TIERS),
   'local.retention.bytes': fixed(ConfigType.Long, '-2', NO_TIERS),
-  'leader.replication.throttled.replicas': fixed(ConfigType.List, '', NO_THROTTLE),
-  'follower.replication.throttled.replicas': fixed(ConfigType.List, '', NO_THROTTLE),
 };
 
 export const TOPIC_TABLE = new ConfigTable({ ...TOPIC_SETTINGS, ...FIXED_TOPIC_SETTINGS });
+
+function replicaList(subject: string): Setting<readonly string[]> {
+  return {
+    ...setting.list({ default: '', doc: `${subject}, as \`partition:broker\` items, or \`*\` for all.` }),
+    accepts: 'a list of partition:broker items, or *',
+    parse(text) {
+      const items = splitList(text);
+      return text === '*' || items.every((item) => /^\d{1,10}:\d{1,10}$/.test(item)) ? items : undefined;
+    },
+  };
+}
 
 function fixed(type: ConfigType, only: string, reason: string): Setting {
   return {
