@@ -11,14 +11,15 @@ const Entry = defineMessage({
 /** More than the lengths and flags around a record, or around an entry, can take. */
 const FRAMING_BYTES = 32;
 
-/** Cuts a change into entries of bounded size. */
+/** Cuts a change into entries of bounded size. An empty change takes one. */
 export function encodeChange(records: Iterable<MetadataRecord>): Buffer[] {
-  const pieces: { kind: string; value: Buffer }[][] = [];
-  let room = 0;
+  const pieces: { kind: string; value: Buffer }[][] = [[]];
+  let room = MAX_ENTRY_BYTES - FRAMING_BYTES;
   for (const record of records) {
     const value = messageOf(record.kind).encodeVersioned(record as never);
     const size = value.length + FRAMING_BYTES;
-    if (size > MAX_ENTRY_BYTES - FRAMING_BYTES) throw new RangeError(`A ${record.kind} record of ${size} bytes is too large.`);
+    if (size > MAX_ENTRY_BYTES - FRAMING_BYTES)
+      throw new RangeError(`A ${record.kind} record of ${size} bytes is too large.`);
     if (size > room) {
       pieces.push([]);
       room = MAX_ENTRY_BYTES - FRAMING_BYTES;
@@ -31,20 +32,29 @@ export function encodeChange(records: Iterable<MetadataRecord>): Buffer[] {
   );
 }
 
-/** Yields whole changes. One whose last entry never came is left out. */
-export async function* decodeChanges(entries: AsyncIterable<Buffer>): AsyncGenerator<MetadataRecord[]> {
-  let change: MetadataRecord[] = [];
-  for await (const entry of entries) {
+/** Puts changes together again. One whose last entry never came is left out. */
+export class ChangeDecoder {
+  #unfinished: MetadataRecord[] | undefined;
+
+  get isBetweenChanges(): boolean {
+    return this.#unfinished === undefined;
+  }
+
+  /** Gives the change that this entry ends. */
+  push(entry: Buffer): MetadataRecord[] | undefined {
     const { isFirst, isLast, records } = Entry.decodeVersioned(entry).value;
-    if (isFirst) change = [];
+    const change = isFirst ? [] : this.#unfinished;
+    if (!change) throw new Error('The metadata log has a change that lacks its start.');
     for (const { kind, value } of records) {
       change.push({ kind, ...messageOf(kind).decodeVersioned(value).value } as MetadataRecord);
     }
-    if (isLast) yield change;
+    this.#unfinished = isLast ? undefined : change;
+    return isLast ? change : undefined;
   }
 }
 
 function messageOf(kind: string): Message {
-  if (!Object.hasOwn(METADATA_RECORDS, kind)) throw new Error(`The metadata log has a record of the unknown kind ${kind}.`);
+  if (!Object.hasOwn(METADATA_RECORDS, kind))
+    throw new Error(`The metadata log has a record of the unknown kind ${kind}.`);
   return METADATA_RECORDS[kind as RecordKind] as unknown as Message;
 }

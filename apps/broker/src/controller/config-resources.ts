@@ -20,7 +20,7 @@ export interface ResourceName {
   readonly resourceName: string;
 }
 
-/** What has a configuration: a topic, this broker, or the default for all brokers. */
+/** What has a configuration: a topic, a broker, or the default for all brokers. */
 export interface ConfigResource {
   readonly overrides: Overrides;
   /** Kafka refuses a broker's bad setting with another code than a topic's. */
@@ -37,6 +37,7 @@ export interface ConfigResource {
 /** The types by their numbers in requests. */
 export const ResourceType = { Topic: 2, Broker: 4 } as const;
 
+/** Another broker's entries are right only as far as they are dynamic, since its file is not known here. */
 export function findConfigResource(
   image: MetadataImage,
   config: BrokerConfig,
@@ -53,9 +54,13 @@ export function findConfigResource(
   }
   const layers = image.configLayers(config);
   if (resourceName === '') return brokerResource(ALL_BROKERS, layers.cluster, { ...layers, broker: new Map() });
-  if (resourceName === String(config.nodeId)) return brokerResource(config.nodeId, layers.broker, layers);
-  const message = `Unexpected broker id. Give ${config.nodeId} for this broker, or an empty name for all brokers.`;
-  return refusal(ErrorCode.InvalidRequest, message);
+  const nodeId = [...image.brokers.keys()].find((id) => String(id) === resourceName);
+  if (nodeId === undefined) {
+    const message = "Unexpected broker id. Give a registered broker's id, or an empty name for all brokers.";
+    return refusal(ErrorCode.InvalidRequest, message);
+  }
+  const broker = image.brokerOverrides(nodeId);
+  return brokerResource(nodeId, broker, { ...layers, broker });
 }
 
 /** What the access rule for a configuration is about. */
@@ -81,13 +86,20 @@ function checkOffsetsKept(overrides: Overrides): string | undefined {
   return `${OFFSETS_TOPIC} must keep cleanup.policy=compact, or retention would delete committed offsets.`;
 }
 
+/** The controller applies these to whole partitions, so one broker's value would mean nothing. */
+function checkOwnKeys(overrides: Overrides): string | undefined {
+  const key = ['min.insync.replicas', 'unclean.leader.election.enable'].find((name) => overrides.has(name));
+  return key && `${key} cannot differ between brokers. Set it for a topic, or as the default for all brokers.`;
+}
+
 function brokerResource(nodeId: number, own: Overrides, layers: ConfigLayers): ConfigResource {
   return {
     overrides: own,
     invalidCode: ErrorCode.InvalidRequest,
     isClusterDefault: nodeId === ALL_BROKERS,
     entries: () => describeBrokerConfig(layers),
-    check: checkDynamicBrokerConfig,
+    check: (overrides) =>
+      checkDynamicBrokerConfig(overrides) ?? (nodeId === ALL_BROKERS ? undefined : checkOwnKeys(overrides)),
     recordOf: (overrides) => ({ kind: 'broker-config', nodeId, overrides: overrideList(overrides) }),
   };
 }

@@ -1,91 +1,152 @@
-import { StorageError } from '@millrace/log';
-import { ErrorCode } from '@millrace/protocol';
-import type { Logger } from '@millrace/service';
-import { refusal, type Refusal } from '../refusal.ts';
-import { decodeChanges, encodeChange } from './change-codec.ts';
-import { MetadataImage } from './metadata-image.ts';
+import { every, type MetricFamily } from '@millrace/service';
+import type { BrokerConfig } from '../config/index.ts';
+import type { Environment } from '../environment.ts';
+import { isRefusal, type Refusal } from '../refusal.ts';
+import { Membership } from './brokers/membership.ts';
+import { ChangeReporter } from './change-reporter.ts';
+import type { MetadataFeed } from './metadata-feed.ts';
+import type { MetadataImage } from './metadata-image.ts';
 import type { MetadataLog } from './metadata-log.ts';
 import type { MetadataRecord } from './metadata-records.ts';
+import { OperationQueue, type Decision } from './operation-queue.ts';
+import { decidePreferredLeaders } from './partitions/leader-election.ts';
+import { decideOffsetsGrowth } from './partitions/offsets-growth.ts';
+import { revisePartitions } from './partitions/partition-rules.ts';
+import { OFFSETS_TOPIC } from './topic-names.ts';
 
-/** What an operation decides: the records that make the change, and what to tell the caller once they are committed. */
-export interface Decision<Result> {
-  readonly records: readonly MetadataRecord[];
-  readonly result: Result;
+export type { Decision };
+export type Operation<Result> = (image: MetadataImage) => Decision<Result>;
+
+export interface ControllerOptions {
+  readonly config: BrokerConfig;
+  readonly environment: Pick<Environment, 'clock' | 'logger' | 'network'>;
+  readonly log: MetadataLog;
+  readonly feed: MetadataFeed;
 }
 
-export type ChangeListener = (records: readonly MetadataRecord[]) => void;
-
-const MIN_RECORDS_BETWEEN_SNAPSHOTS = 20_000;
+const UPKEEP_RETRY_MS = 1000;
 
 /**
- * Runs operations one after another: each looks at the image and decides, its records are committed to the log,
- * and only then are they applied. So the image never shows what a crash could take back.
+ * Changes the metadata while this node leads the log. An operation looks at the image and decides; its records are
+ * committed, and only then applied. So the image never shows what a crash could take back.
  */
 export class Controller {
-  readonly image = new MetadataImage();
-  readonly #log: MetadataLog;
-  readonly #logger: Logger;
-  readonly #listeners: ChangeListener[] = [];
-  #idle: Promise<unknown> = Promise.resolve();
-  #recordsInLog = 0;
+  readonly brokers: Membership;
+  readonly #options: ControllerOptions;
+  readonly #queue: OperationQueue;
+  readonly #reporter: ChangeReporter;
+  readonly #stopListening: (() => void)[];
+  /** Cancels what runs only while this controller is active. */
+  readonly #timers = new Set<() => void>();
+  #previousLeaderId: number | undefined;
+  #isClosed = false;
 
-  private constructor(log: MetadataLog, logger: Logger) {
-    this.#log = log;
-    this.#logger = logger;
+  constructor(options: ControllerOptions) {
+    const { environment, log, feed } = options;
+    this.#options = options;
+    this.#queue = new OperationQueue(log, () => this.isActive);
+    this.#reporter = new ChangeReporter(feed.image, environment.logger);
+    this.brokers = new Membership(options, (operation) => this.change(operation));
+    this.#stopListening = [
+      feed.onLeaderChange(() => this.#onLeaderChange()),
+      feed.onChange((records) => this.#onChange(records)),
+    ];
   }
 
-  static async open(log: MetadataLog, logger: Logger): Promise<Controller> {
-    const controller = new Controller(log, logger);
-    for await (const records of decodeChanges(log.replay())) controller.#apply(records);
-    return controller;
+  get isActive(): boolean {
+    return !this.#isClosed && leadsLog(this.#options);
   }
 
-  /** The listener runs when the image has taken in a change, before the operation's caller hears of it. */
-  onChange(listener: ChangeListener): void {
-    this.#listeners.push(listener);
+  /** Gives the operation's result, or a refusal when this node may not decide or the records were not committed. */
+  async change<Result>(operation: Operation<Result>): Promise<Result | Refusal> {
+    const outcome = await this.#queue.run(() => {
+      const { records, result } = operation(this.#options.feed.image);
+      return { records, result: { result, report: this.#reporter.prepare(records) } };
+    });
+    if (isRefusal(outcome)) return outcome;
+    outcome.report();
+    return outcome.result;
   }
 
-  /** Gives the operation's result, or a refusal when its records could not be stored. */
-  change<Result>(operation: (image: MetadataImage) => Decision<Result>): Promise<Result | Refusal> {
-    const outcome = this.#idle.then(() => this.#commit(operation(this.image)));
-    this.#idle = outcome.then(() => this.#snapshotIfDue(), ignore);
-    return outcome;
+  /** Resolves when the changes asked for so far have ended, among them the upkeep that earlier ones caused. */
+  whenIdle(): Promise<void> {
+    return this.#queue.whenIdle();
   }
 
-  /** Resolves when the changes asked for so far have ended. */
-  async close(): Promise<void> {
-    await this.#idle;
+  metrics(): MetricFamily[] {
+    return this.#reporter.metrics(this.isActive);
   }
 
-  async #commit<Result>({ records, result }: Decision<Result>): Promise<Result | Refusal> {
-    if (records.length === 0) return result;
-    try {
-      await this.#log.append(encodeChange(records));
-    } catch (error) {
-      if (!(error instanceof StorageError)) throw error;
-      return refusal(ErrorCode.KafkaStorageError, error.message);
+  /** Does not wait for an append, which without a majority would never end. */
+  close(): void {
+    this.#isClosed = true;
+    for (const stop of this.#stopListening) stop();
+    this.#standDown();
+  }
+
+  #onLeaderChange(): void {
+    this.#standDown();
+    if (this.isActive) this.#takeOver();
+    this.#previousLeaderId = this.#options.log.leader?.nodeId ?? this.#previousLeaderId;
+  }
+
+  #takeOver(): void {
+    const { config, environment } = this.#options;
+    this.brokers.start(this.#previousLeaderId);
+    // The last controller may have stopped between a change and its upkeep, or had other defaults.
+    this.#followConfigs();
+    this.#growOffsetsTopic();
+    if (!config.values['auto.leader.rebalance.enable']) return;
+    const intervalMs = 1000 * config.values['leader.imbalance.check.interval.seconds'];
+    const rebalance = (): void => void this.change((image) => decidePreferredLeaders(image, config));
+    this.#timers.add(every(environment.clock, intervalMs, rebalance));
+  }
+
+  #standDown(): void {
+    this.brokers.stop();
+    for (const cancel of this.#timers) cancel();
+    this.#timers.clear();
+  }
+
+  #onChange(records: readonly MetadataRecord[]): void {
+    if (!this.isActive) return;
+    const { topicsByName } = this.#options.feed.image;
+    const offsetsId = topicsByName.get(OFFSETS_TOPIC)?.id;
+    const created = new Set<string>();
+    let hasNewConfig = false;
+    let mayGrow = false;
+    for (const record of records) {
+      if (record.kind === 'broker') this.brokers.follow(record);
+      if (record.kind === 'topic') created.add(record.topicId);
+      hasNewConfig ||=
+        record.kind === 'broker-config' || (record.kind === 'topic-config' && !created.has(record.topicId));
+      mayGrow ||= record.kind === 'broker' || (record.kind === 'partition' && record.topicId === offsetsId);
     }
-    this.#apply(records);
-    for (const listener of this.#listeners) listener(records);
-    return result;
+    if (hasNewConfig) this.#followConfigs();
+    if (mayGrow) this.#growOffsetsTopic();
   }
 
-  #apply(records: readonly MetadataRecord[]): void {
-    for (const record of records) this.image.apply(record);
-    this.#recordsInLog += records.length;
+  #followConfigs(): void {
+    void this.#keepUp((image) => revisePartitions(image, this.#options.config));
   }
 
-  async #snapshotIfDue(): Promise<void> {
-    const liveRecords = this.image.partitionCount + 2 * this.image.topicsById.size;
-    if (this.#recordsInLog < 2 * liveRecords + MIN_RECORDS_BETWEEN_SNAPSHOTS) return;
-    try {
-      await this.#log.compact(encodeChange(this.image.snapshot()));
-    } catch (error) {
-      this.#logger.warn({ error }, 'Could not write a snapshot of the metadata');
-    }
-    this.#recordsInLog = liveRecords;
+  #growOffsetsTopic(): void {
+    void this.#keepUp((image) => decideOffsetsGrowth(image, this.#options.config));
+  }
+
+  /** Nobody waits for upkeep, so it repeats itself after a failure. */
+  async #keepUp(decide: (image: MetadataImage) => MetadataRecord[]): Promise<void> {
+    const refused = await this.change((image) => ({ records: decide(image), result: undefined }));
+    if (!refused || !this.isActive) return;
+    const cancel = this.#options.environment.clock.after(UPKEEP_RETRY_MS, () => {
+      this.#timers.delete(cancel);
+      void this.#keepUp(decide);
+    });
+    this.#timers.add(cancel);
   }
 }
 
-/** The operation's caller gets the error. */
-function ignore(): void {}
+/** A node that is no controller may have been given the leader's id by mistake. */
+export function leadsLog({ config, log }: Pick<ControllerOptions, 'config' | 'log'>): boolean {
+  return config.isController && log.leader?.nodeId === config.nodeId;
+}

@@ -4,6 +4,11 @@ import { ALL_BROKERS, overrideList, type MetadataRecord, type RecordOf } from '.
 export type BrokerMetadata = RecordOf<'broker'>;
 export type PartitionMetadata = RecordOf<'partition'>;
 
+export interface PartitionKey {
+  readonly topicId: string;
+  readonly index: number;
+}
+
 export interface TopicMetadata {
   readonly id: string;
   readonly name: string;
@@ -19,14 +24,8 @@ export class MetadataImage {
   readonly #topicsById = new Map<string, TopicMetadata>();
   readonly #topicsByName = new Map<string, TopicMetadata>();
   readonly #brokerOverrides = new Map<number, ReadonlyMap<string, string>>();
-  #clusterId = '';
   #nextProducerId = 0;
   #partitionCount = 0;
-
-  /** Empty until the first broker has registered. */
-  get clusterId(): string {
-    return this.#clusterId;
-  }
 
   get brokers(): ReadonlyMap<number, BrokerMetadata> {
     return this.#brokers;
@@ -48,6 +47,10 @@ export class MetadataImage {
     return this.#partitionCount;
   }
 
+  partition({ topicId, index }: PartitionKey): PartitionMetadata | undefined {
+    return this.#topicsById.get(topicId)?.partitions[index];
+  }
+
   brokerOverrides(nodeId: number): ReadonlyMap<string, string> {
     return this.#brokerOverrides.get(nodeId) ?? NO_OVERRIDES;
   }
@@ -60,11 +63,11 @@ export class MetadataImage {
 
   apply(record: MetadataRecord): void {
     switch (record.kind) {
-      case 'cluster':
-        this.#clusterId = record.clusterId;
-        break;
       case 'broker':
         this.#brokers.set(record.nodeId, record);
+        break;
+      case 'broker-removed':
+        this.#brokers.delete(record.nodeId);
         break;
       case 'topic':
         this.#addTopic(record);
@@ -87,9 +90,8 @@ export class MetadataImage {
     }
   }
 
-  /** The fewest records that give this image. */
+  /** Records that give this image, also when applied to an earlier one after `removalsFor` them. */
   *snapshot(): Generator<MetadataRecord> {
-    yield { kind: 'cluster', clusterId: this.#clusterId };
     yield { kind: 'producer-ids', nextProducerId: this.#nextProducerId };
     yield* this.#brokers.values();
     for (const [nodeId, overrides] of this.#brokerOverrides) {
@@ -97,9 +99,20 @@ export class MetadataImage {
     }
     for (const { id: topicId, name, overrides, partitions } of this.#topicsById.values()) {
       yield { kind: 'topic', topicId, name };
-      if (overrides.size > 0) yield { kind: 'topic-config', topicId, overrides: overrideList(overrides) };
+      yield { kind: 'topic-config', topicId, overrides: overrideList(overrides) };
       yield* partitions;
     }
+  }
+
+  /** Removes the brokers and topics that a later snapshot lacks. */
+  *removalsFor(snapshot: readonly MetadataRecord[]): Generator<MetadataRecord> {
+    const [nodeIds, topicIds] = [new Set(this.#brokers.keys()), new Set(this.#topicsById.keys())];
+    for (const record of snapshot) {
+      if (record.kind === 'broker') nodeIds.delete(record.nodeId);
+      if (record.kind === 'topic') topicIds.delete(record.topicId);
+    }
+    for (const nodeId of nodeIds) yield { kind: 'broker-removed', nodeId };
+    for (const topicId of topicIds) yield { kind: 'topic-removed', topicId };
   }
 
   #addTopic({ topicId: id, name }: RecordOf<'topic'>): void {

@@ -1,4 +1,15 @@
-import { array, defineMessage, int32, int64, string, uuid, type Fields, type Message, type MessageOf } from '@millrace/protocol';
+import {
+  array,
+  boolean,
+  defineMessage,
+  int32,
+  int64,
+  string,
+  uuid,
+  type Fields,
+  type Message,
+  type MessageOf,
+} from '@millrace/protocol';
 
 function defineRecord<F extends Fields>(name: string, fields: F): Message<F> {
   return defineMessage({ name, versions: { min: 0, max: 0, flexibleSince: 0 }, fields });
@@ -13,12 +24,18 @@ export const METADATA_RECORDS = {
     nodeId: int32(),
     /** Rises with each registration, and so tells a broker's process from its earlier ones (KIP-903). */
     brokerEpoch: int64(),
+    /** Chosen by the process, so that it knows its own registration. */
+    incarnationId: uuid(),
     /** A fenced broker leads nothing, is in no ISR, and is hidden from clients. */
     isFenced: boolean(),
+    /** The process is shutting down, and is never unfenced again. */
+    hasLeft: boolean(),
     rack: string().nullable(),
+    /** The one for other brokers comes first. */
     endpoints: array({ listenerName: string(), host: string(), port: int32() }),
     directoryIds: array(uuid()),
   }),
+  'broker-removed': defineRecord('BrokerRemovedRecord', { nodeId: int32() }),
   topic: defineRecord('TopicRecord', { topicId: uuid(), name: string() }),
   'topic-removed': defineRecord('TopicRemovedRecord', { topicId: uuid() }),
   partition: defineRecord('PartitionRecord', {
@@ -60,7 +77,9 @@ export const ALL_BROKERS = -1;
 
 export type RecordKind = keyof typeof METADATA_RECORDS;
 
-export type RecordOf<Kind extends RecordKind> = { readonly kind: Kind } & Readonly<MessageOf<(typeof METADATA_RECORDS)[Kind]>>;
+export type RecordOf<Kind extends RecordKind> = { readonly kind: Kind } & Readonly<
+  MessageOf<(typeof METADATA_RECORDS)[Kind]>
+>;
 
 export type MetadataRecord = { [Kind in RecordKind]: RecordOf<Kind> }[RecordKind];
 

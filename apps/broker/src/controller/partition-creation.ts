@@ -3,7 +3,9 @@ import type { BrokerConfig } from '../config/index.ts';
 import { isRefusal, refusal, type Refusal } from '../refusal.ts';
 import { decideEach, type ItemDecisions, repeated } from './items.ts';
 import type { MetadataImage, TopicMetadata } from './metadata-image.ts';
-import { type Assignment, invalidAssignment, newPartitions, PartitionPlacer } from './partition-placer.ts';
+import { type Assignment, invalidAssignment, PartitionPlacer } from './partition-placer.ts';
+import { firstPartition, isMoving } from './partitions/next-partition.ts';
+import { partitionRules } from './partitions/partition-rules.ts';
 import { OFFSETS_TOPIC, unknownTopic } from './topic-names.ts';
 
 export interface TopicGrowth {
@@ -21,6 +23,7 @@ export function decidePartitionCreation(
 ): ItemDecisions<undefined> {
   const duplicates = repeated(growths.map(({ name }) => name));
   const placer = new PartitionPlacer(image, config);
+  const rulesOf = partitionRules(image, config);
 
   return decideEach(growths, (growth) => {
     if (duplicates.has(growth.name)) return refusal(ErrorCode.InvalidRequest, 'Duplicate topic name.');
@@ -32,7 +35,10 @@ export function decidePartitionCreation(
     }
     const assignment = place(topic, growth, placer);
     if (isRefusal(assignment)) return assignment;
-    return { records: newPartitions(topic.id, topic.partitions.length, assignment), result: undefined };
+    const records = assignment.map((replicas, position) =>
+      firstPartition(topic.id, topic.partitions.length + position, replicas, rulesOf(topic)),
+    );
+    return { records, result: undefined };
   });
 }
 
@@ -46,7 +52,8 @@ function place(
     const message = `Topic '${name}' already has ${partitions.length} partition(s), so ${count} is not an increase.`;
     return refusal(ErrorCode.InvalidPartitions, message);
   }
-  const replicationFactor = partitions[0]!.replicas.length;
+  const first = partitions[0]!;
+  const replicationFactor = (isMoving(first) ? first.movingTo : first.replicas).length;
   if (assignments === null) return placer.spread(added, replicationFactor);
   if (assignments.length !== added) {
     return invalidAssignment(`has ${assignments.length} partition(s), but ${added} would be added`);

@@ -1,18 +1,23 @@
-import { isRefusal, type Refusal } from '../refusal.ts';
-import type { Controller, Decision } from './controller.ts';
+import { ErrorCode } from '@millrace/protocol';
+import { NO_CONTROLLER } from '../dispatch/forward.ts';
+import { refusal, type Refusal } from '../refusal.ts';
+import { AllocateProducerIds } from './control-messages.ts';
+import type { ControllerClient } from './controller-client.ts';
+import type { Decision } from './controller.ts';
 import type { MetadataImage } from './metadata-image.ts';
 
 const BLOCK_SIZE = 1000;
+const TIMEOUT_MS = 5000;
 
 /** Hands out producer ids from blocks that the metadata log has set aside, so that none is given twice. */
 export class ProducerIds {
-  readonly #controller: Controller;
+  readonly #controllerClient: ControllerClient;
   #next = 0;
   #end = 0;
   #refilling: Promise<Refusal | undefined> | undefined;
 
-  constructor(controller: Controller) {
-    this.#controller = controller;
+  constructor(controllerClient: ControllerClient) {
+    this.#controllerClient = controllerClient;
   }
 
   async next(): Promise<number | Refusal> {
@@ -24,14 +29,18 @@ export class ProducerIds {
   }
 
   async #refill(): Promise<Refusal | undefined> {
-    const first = await this.#controller.change(allocateBlock);
+    const block = await this.#controllerClient.call(AllocateProducerIds, {}, { timeoutMs: TIMEOUT_MS });
     this.#refilling = undefined;
-    if (isRefusal(first)) return first;
-    [this.#next, this.#end] = [first, first + BLOCK_SIZE];
+    if (!block) return NO_CONTROLLER;
+    if (block.errorCode !== ErrorCode.None) return refusal(block.errorCode, block.errorMessage ?? '');
+    [this.#next, this.#end] = [block.firstId, block.firstId + block.count];
     return undefined;
   }
 }
 
-function allocateBlock({ nextProducerId }: MetadataImage): Decision<number> {
-  return { records: [{ kind: 'producer-ids', nextProducerId: nextProducerId + BLOCK_SIZE }], result: nextProducerId };
+export function decideProducerIdBlock({ nextProducerId }: MetadataImage): Decision<{ firstId: number; count: number }> {
+  return {
+    records: [{ kind: 'producer-ids', nextProducerId: nextProducerId + BLOCK_SIZE }],
+    result: { firstId: nextProducerId, count: BLOCK_SIZE },
+  };
 }

@@ -1,11 +1,14 @@
-import { ErrorCode, randomUuid } from '@millrace/protocol';
+import { ErrorCode } from '@millrace/protocol';
 import { type BrokerConfig, checkTopicConfig } from '../config/index.ts';
 import { isRefusal, refusal, type Refusal } from '../refusal.ts';
-import type { Services } from '../services.ts';
+import type { NodeServices } from '../services.ts';
 import { changeItems, decideEach, type ItemDecisions, repeated } from './items.ts';
 import type { MetadataImage, TopicMetadata } from './metadata-image.ts';
 import { type MetadataRecord, overrideList } from './metadata-records.ts';
-import { type Assignment, invalidAssignment, newPartitions, PartitionPlacer } from './partition-placer.ts';
+import { type Assignment, invalidAssignment, PartitionPlacer } from './partition-placer.ts';
+import { firstPartition } from './partitions/next-partition.ts';
+import { partitionRules } from './partitions/partition-rules.ts';
+import { checkReplicationFactor, defaultReplicationFactor, USE_DEFAULT } from './replication-factor.ts';
 import { checkTopicName, collisionKey, isReservedName } from './topic-names.ts';
 
 export interface NewTopic {
@@ -24,19 +27,39 @@ export interface CreationContext {
   readonly isByBroker?: boolean;
 }
 
-export const USE_DEFAULT = -1;
+interface CreationRequest {
+  readonly items: readonly NewTopic[];
+  readonly validateOnly?: boolean;
+  readonly isByBroker?: boolean;
+}
 
-const MAX_DEFAULT_REPLICATION_FACTOR = 3;
+const WAIT_FOR_BROKERS_MS = 2000;
+const LOOK_FOR_BROKERS_MS = 50;
 
-/** Creates a topic that the broker itself needs. */
-export async function createTopic(
-  { controller, config }: Pick<Services, 'controller' | 'config'>,
-  topic: NewTopic,
-): Promise<Refusal | undefined> {
-  const outcomes = await changeItems(controller, { items: [topic] }, (image) =>
-    decideTopicCreation(image, [topic], { config, newId: randomUuid, isByBroker: true }),
+/** While a cluster starts, its first broker serves before the last has registered. So this waits a little for them. */
+export async function createTopicsWhenPossible(
+  {
+    controller,
+    config,
+    clock,
+    metadata,
+    randomUuid,
+  }: Pick<NodeServices, 'controller' | 'config' | 'clock' | 'metadata' | 'randomUuid'>,
+  request: CreationRequest,
+): Promise<[NewTopic, TopicMetadata | Refusal][]> {
+  const { items, isByBroker } = request;
+  const toPlace = items.filter(({ name, assignments }) => !assignments?.length && !metadata.topicsByName.has(name));
+  const lacksBrokers = ({ replicationFactor }: NewTopic): boolean => {
+    const factor = orDefault(replicationFactor, defaultReplicationFactor(metadata, config));
+    return checkReplicationFactor(metadata, config, factor)?.errorCode === ErrorCode.NotEnoughReplicas;
+  };
+  for (let waitedMs = 0; waitedMs < WAIT_FOR_BROKERS_MS; waitedMs += LOOK_FOR_BROKERS_MS) {
+    if (!controller.isActive || !toPlace.some(lacksBrokers)) break;
+    await new Promise<void>((resolve) => clock.after(LOOK_FOR_BROKERS_MS, resolve));
+  }
+  return changeItems(controller, request, (image) =>
+    decideTopicCreation(image, items, { config, newId: randomUuid, isByBroker }),
   );
-  return outcomes.map(([, result]) => result).find(isRefusal);
 }
 
 export function decideTopicCreation(
@@ -49,6 +72,7 @@ export function decideTopicCreation(
   const takenNames = collisionCandidates(image, names);
   const placer = new PartitionPlacer(image, config);
   const layers = image.configLayers(config);
+  const rulesOf = partitionRules(image, config);
 
   return decideEach(topics, (topic) => {
     const { name } = topic;
@@ -69,7 +93,9 @@ export function decideTopicCreation(
 
     takenNames.set(collisionKey(name), name);
     const id = newId();
-    const created = { id, name, overrides, partitions: newPartitions(id, 0, assignment) };
+    const rules = rulesOf({ overrides });
+    const partitions = assignment.map((replicas, index) => firstPartition(id, index, replicas, rules));
+    const created = { id, name, overrides, partitions };
     return { records: recordsOf(created), result: created };
   });
 }
@@ -93,7 +119,7 @@ function place(
   { numPartitions, replicationFactor }: NewTopic,
   placer: PartitionPlacer,
   image: MetadataImage,
-  { values }: BrokerConfig,
+  config: BrokerConfig,
 ): Assignment | Refusal {
   if (replicationFactor < 1 && replicationFactor !== USE_DEFAULT) {
     return refusal(ErrorCode.InvalidReplicationFactor, 'Replication factor must be at least 1, or -1 for the default.');
@@ -101,9 +127,8 @@ function place(
   if (numPartitions < 1 && numPartitions !== USE_DEFAULT) {
     return refusal(ErrorCode.InvalidPartitions, 'Number of partitions must be at least 1, or -1 for the default.');
   }
-  const automaticFactor = Math.max(1, Math.min(image.brokers.size, MAX_DEFAULT_REPLICATION_FACTOR));
-  const defaultFactor = orDefault(values['default.replication.factor'], automaticFactor);
-  return placer.spread(orDefault(numPartitions, values['num.partitions']), orDefault(replicationFactor, defaultFactor));
+  const factor = orDefault(replicationFactor, defaultReplicationFactor(image, config));
+  return placer.spread(orDefault(numPartitions, config.values['num.partitions']), factor);
 }
 
 function placeAsTold(

@@ -11,6 +11,7 @@ import {
 } from '@millrace/protocol';
 import type { MetricFamily } from '@millrace/service';
 import type { NodeServices } from '../services.ts';
+import { forward } from './forward.ts';
 import { advertisedVersions, type CallerConnection, type Handler } from './handler.ts';
 
 type Response = Chunk[] | undefined;
@@ -68,6 +69,8 @@ export class Dispatcher<S extends NodeServices> {
       route.totalMs += clock.monotonicMs() - startMs;
       return answer && encodeResponse(handler.api, version, correlationId, answer);
     };
+    if (handler.runsOnController)
+      return forward(handler, request, version, this.#services.controllerClient).then(respond);
     const answer = handler.answer(request, this.#services, { version, clientId: clientId ?? '', connection });
     return answer instanceof Promise ? answer.then(respond) : respond(answer);
   }
@@ -93,7 +96,11 @@ export class Dispatcher<S extends NodeServices> {
 }
 
 /** ApiVersions is answered in its oldest layout, so that the client can try again with a version that we know (KIP-511). */
-function refuseVersion({ handler, minVersion, maxVersion }: Route<never>, version: number, correlationId: number): Response {
+function refuseVersion(
+  { handler, minVersion, maxVersion }: Route<never>,
+  version: number,
+  correlationId: number,
+): Response {
   const { key, name } = handler.api;
   if (key !== ApiVersions.key) {
     throw new MalformedMessageError(`${name} version ${version} is not supported: use ${minVersion} to ${maxVersion}.`);

@@ -1,4 +1,5 @@
 import type { Api, RequestOf, ResponseInput } from '@millrace/protocol';
+import type { Refusal } from '../refusal.ts';
 import type { Services } from '../services.ts';
 import type { Permission } from './permission.ts';
 
@@ -7,7 +8,10 @@ export function handle<A extends Api, S = Services>(api: A, definition: HandlerD
   return { api, ...definition };
 }
 
-export function advertisedVersions({ api, maxVersion }: Handler<Api, never>): { minVersion: number; maxVersion: number } {
+export function advertisedVersions({ api, maxVersion }: Handler<Api, never>): {
+  minVersion: number;
+  maxVersion: number;
+} {
   return { minVersion: api.versions.min, maxVersion: maxVersion ?? api.versions.max };
 }
 
@@ -16,6 +20,10 @@ export interface HandlerDefinition<A extends Api, S> {
   readonly maxVersion?: number;
   /** Lets a request start while earlier ones of this API wait for their answers. Other requests run one at a time. */
   readonly isPipelined?: boolean;
+  /** A broker has the active controller answer, so `answer` must make do with NodeServices. */
+  readonly runsOnController?: boolean;
+  /** The response when the controller gave none. Unless given, it is empty but for its own error fields. */
+  refuse?(request: RequestOf<A>, refusal: Refusal): ResponseInput<A>;
   /** The access rule: all that the request asks for. */
   requires(request: RequestOf<A>): Permission | readonly Permission[];
   /** A `records` field is valid only until this returns or first waits. Undefined sends no response. */
@@ -44,3 +52,12 @@ export interface CallerConnection {
   holdUntil(work: Promise<unknown>): void;
   close(reason: string): void;
 }
+
+/** The caller of a request that a node makes of its own controller. */
+export const OWN_PROCESS: CallerConnection = {
+  listenerName: '',
+  host: '',
+  signal: new AbortController().signal,
+  holdUntil() {},
+  close() {},
+};

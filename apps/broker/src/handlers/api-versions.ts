@@ -1,15 +1,16 @@
-import { ApiVersions, ErrorCode } from '@millrace/protocol';
+import { ApiVersions, ErrorCode, type Api } from '@millrace/protocol';
 import { advertisedVersions, handle, type Handler } from '../dispatch/handler.ts';
 
 const SOFTWARE_NAME = /^[a-z\d]([a-z\d.-]*[a-z\d])?$/i;
 
 /** Advertises the given handlers, and itself. */
-export function apiVersions(others: readonly Handler[]): Handler<typeof ApiVersions> {
-  const handler = handle(ApiVersions, {
+export function apiVersions(others: readonly Handler<Api, never>[]): Handler<typeof ApiVersions, unknown> {
+  const handler = handle<typeof ApiVersions, unknown>(ApiVersions, {
     maxVersion: 4,
     requires: () => [],
     answer({ clientSoftwareName, clientSoftwareVersion }, _services, { version }) {
-      const isValid = version < 3 || (SOFTWARE_NAME.test(clientSoftwareName) && SOFTWARE_NAME.test(clientSoftwareVersion));
+      const isValid =
+        version < 3 || (SOFTWARE_NAME.test(clientSoftwareName) && SOFTWARE_NAME.test(clientSoftwareVersion));
       return isValid ? { apiKeys } : { errorCode: ErrorCode.InvalidRequest, apiKeys: [] };
     },
   });

@@ -10,11 +10,12 @@ export const describeCluster = handle(DescribeCluster, {
   maxVersion: 1,
   // Metadata tells any client as much.
   requires: () => [],
-  answer({ endpointType, includeClusterAuthorizedOperations }, { metadata, config }, { connection }) {
+  answer({ endpointType, includeClusterAuthorizedOperations }, { metadata, config, quorum }, { connection }) {
     if (endpointType !== EndpointType.Broker) return { ...wrongEndpoint(endpointType), clusterId: '', brokers: [] };
     const addresses = brokerAddresses(metadata, connection.listenerName);
     return {
-      clusterId: metadata.clusterId,
+      clusterId: quorum.clusterId!,
+      // Clients send admin requests there, and any broker takes them.
       controllerId: config.nodeId,
       brokers: addresses.map(({ nodeId, ...address }) => ({ brokerId: nodeId, ...address })),
       clusterAuthorizedOperations: authorizedOperations('cluster', includeClusterAuthorizedOperations),

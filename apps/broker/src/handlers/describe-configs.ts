@@ -1,9 +1,16 @@
 import { DescribeConfigs, type DescribeConfigsRequest, ErrorCode, type ResponseInput } from '@millrace/protocol';
 import { type ConfigEntry, ConfigSource } from '../config/index.ts';
-import { type ConfigResource, findConfigResource, guardedResource } from '../controller/config-resources.ts';
+import {
+  type ConfigResource,
+  findConfigResource,
+  guardedResource,
+  type ResourceName,
+  ResourceType,
+} from '../controller/config-resources.ts';
 import { handle } from '../dispatch/handler.ts';
 import { permission } from '../dispatch/permission.ts';
-import { isRefusal, refusal } from '../refusal.ts';
+import { isRefusal, refusal, type Refusal } from '../refusal.ts';
+import type { Services } from '../services.ts';
 
 /** A resource takes a few bytes to ask for, and kilobytes to describe. */
 const MAX_RESOURCES = 10_000;
@@ -11,14 +18,22 @@ const TOO_MANY = refusal(ErrorCode.PolicyViolation, `One request may describe at
 
 export const describeConfigs = handle(DescribeConfigs, {
   requires: ({ resources }) => resources.map((resource) => permission('describe-configs', guardedResource(resource))),
-  answer: (request, { metadata, config }) => ({
+  answer: (request, services) => ({
     results: request.resources.map(({ configurationKeys, ...name }) => {
-      const resource = request.resources.length > MAX_RESOURCES ? TOO_MANY : findConfigResource(metadata, config, name);
+      const resource = request.resources.length > MAX_RESOURCES ? TOO_MANY : find(name, services);
       if (isRefusal(resource)) return { ...name, ...resource, configs: [] };
       return { ...name, configs: selected(resource, configurationKeys).map((entry) => described(entry, request)) };
     }),
   }),
 });
+
+function find(name: ResourceName, { metadata, config }: Services): ConfigResource | Refusal {
+  if (name.resourceType !== ResourceType.Broker || ['', String(config.nodeId)].includes(name.resourceName)) {
+    return findConfigResource(metadata, config, name);
+  }
+  const message = `Unexpected broker id. Give ${config.nodeId} for this broker, or an empty name for all brokers.`;
+  return refusal(ErrorCode.InvalidRequest, message);
+}
 
 /** An empty list of keys asks for all, as null does. */
 function selected(resource: ConfigResource, configurationKeys: readonly string[] | null): ConfigEntry[] {

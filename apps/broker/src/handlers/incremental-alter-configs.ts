@@ -1,8 +1,11 @@
 import { IncrementalAlterConfigs } from '@millrace/protocol';
 import { handle } from '../dispatch/handler.ts';
-import { alterationPermissions, answerAlteration } from './alter-configs.ts';
+import type { NodeServices } from '../services.ts';
+import { alterationPermissions, answerAlteration, refuseAlteration } from './alter-configs.ts';
 
 export const incrementalAlterConfigs = handle(IncrementalAlterConfigs, {
+  runsOnController: true,
   requires: alterationPermissions,
-  answer: (request, services) => answerAlteration(request, services, 'incremental'),
+  refuse: refuseAlteration,
+  answer: (request, services: NodeServices) => answerAlteration(request, services, 'incremental'),
 });

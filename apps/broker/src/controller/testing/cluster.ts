@@ -2,25 +2,96 @@ import { randomUuid } from '@millrace/protocol';
 import { type Properties, silentLogger } from '@millrace/service';
 import { type BrokerConfig, loadBrokerConfig } from '../../config/index.ts';
 import type { Refusal } from '../../refusal.ts';
+import { decideFencing, decideRegistration, decideUnfencing } from '../brokers/registration.ts';
+import { NO_BROKER_EPOCH } from '../control-messages.ts';
 import type { Decision } from '../controller.ts';
-import { MetadataImage, type TopicMetadata } from '../metadata-image.ts';
-import { decideTopicCreation, type NewTopic, USE_DEFAULT } from '../topic-creation.ts';
+import {
+  MetadataImage,
+  type BrokerMetadata,
+  type PartitionKey,
+  type PartitionMetadata,
+  type TopicMetadata,
+} from '../metadata-image.ts';
+import type { MetadataRecord } from '../metadata-records.ts';
+import { decideIsrAlteration } from '../partitions/isr-alteration.ts';
+import { revisePartitions } from '../partitions/partition-rules.ts';
+import { USE_DEFAULT } from '../replication-factor.ts';
+import { decideTopicCreation, type NewTopic } from '../topic-creation.ts';
 
 /** An image with brokers, on which tests run operations. */
 export class TestCluster {
   readonly image = new MetadataImage();
   readonly config: BrokerConfig;
+  #lastBrokerEpoch = 0;
 
-  constructor({ brokerIds = [1], properties = {} }: { brokerIds?: number[]; properties?: Properties } = {}) {
+  constructor({
+    brokerIds = [1],
+    racks = [],
+    properties = {},
+  }: { brokerIds?: number[]; racks?: string[]; properties?: Properties } = {}) {
     this.config = loadBrokerConfig(properties, silentLogger);
-    for (const nodeId of brokerIds) {
-      this.image.apply({ kind: 'broker', nodeId, rack: null, endpoints: [], directoryIds: [] });
+    for (const [position, nodeId] of brokerIds.entries()) {
+      this.register(nodeId, { rack: racks[position] });
+      this.unfence(nodeId);
     }
   }
 
   commit<Result>({ records, result }: Decision<Result>): Result {
-    for (const record of records) this.image.apply(record);
+    this.apply(records);
     return result;
+  }
+
+  apply(records: readonly MetadataRecord[]): void {
+    for (const record of records) this.image.apply(record);
+  }
+
+  /** As a new process, with the former's directories unless others are given. */
+  register(nodeId: number, { rack, directoryIds }: { rack?: string; directoryIds?: string[] } = {}): void {
+    const former = this.image.brokers.get(nodeId);
+    const request = {
+      nodeId,
+      incarnationId: randomUuid(),
+      formerEpoch: former?.brokerEpoch ?? NO_BROKER_EPOCH,
+      rack: rack ?? null,
+      endpoints: [],
+      directoryIds: directoryIds ?? former?.directoryIds ?? [randomUuid()],
+    };
+    const context = { config: this.config, brokerEpoch: ++this.#lastBrokerEpoch, isFormerAlive: false };
+    this.commit(decideRegistration(this.image, request, context));
+  }
+
+  fence(...nodeIds: number[]): void {
+    this.apply(
+      decideFencing(
+        this.image,
+        this.config,
+        nodeIds.map((id) => this.#broker(id)),
+      ),
+    );
+  }
+
+  unfence(nodeId: number, lostWrites: readonly PartitionKey[] = []): void {
+    this.apply(decideUnfencing(this.image, this.config, this.#broker(nodeId), lostWrites));
+  }
+
+  /** As the leader does, with every epoch current. */
+  proposeIsr(partition: PartitionMetadata, ids: readonly number[]): void {
+    const member = (brokerId: number): { brokerId: number; brokerEpoch: number } => ({
+      brokerId,
+      brokerEpoch: this.#broker(brokerId).brokerEpoch,
+    });
+    const request = { ...member(partition.leaderId), partitions: [{ ...partition, isr: ids.map(member) }] };
+    this.commit(decideIsrAlteration(this.image, this.config, request));
+  }
+
+  /** Replaces a topic's overrides, and has its partitions follow. */
+  configure(topicId: string, values: Record<string, string>): void {
+    this.image.apply({
+      kind: 'topic-config',
+      topicId,
+      overrides: Object.entries(values).map(([name, value]) => ({ name, value })),
+    });
+    this.apply(revisePartitions(this.image, this.config));
   }
 
   /** As a client does. */
@@ -36,6 +107,10 @@ export class TestCluster {
 
   replicasOf(name: string): number[][] | undefined {
     return this.image.topicsByName.get(name)?.partitions.map(({ replicas }) => replicas);
+  }
+
+  #broker(nodeId: number): BrokerMetadata {
+    return this.image.brokers.get(nodeId)!;
   }
 }
 
