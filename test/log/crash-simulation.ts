@@ -99,8 +99,10 @@ class CrashSimulation {
         options,
       ),
     );
+    const logs = this.#models.map(({ id, settings }) => process.logOf(id, settings));
+    await process.settle();
     if (this.#successor) return false;
-    for (const model of this.#models) model.attach(process.logOf(model.id, model.settings), this.#wasPowerLost);
+    this.#models.forEach((model, index) => model.attach(logs[index]!, this.#wasPowerLost));
     this.#wasPowerLost = false;
     return true;
   }

@@ -110,8 +110,13 @@ export class LogProcess {
     });
   }
 
+  /** Does what the leader of a partition with one replica does. */
   logOf(id: PartitionId, settings: Partial<LogSettings> = {}): PartitionLog {
-    return this.directory.logOf(id, { ...KEEP_EVERYTHING, ...settings });
+    const log = this.directory.logOf(id, { ...KEEP_EVERYTHING, ...settings });
+    log.onProgress = () => log.advanceHighWatermark(Infinity);
+    log.onProgress();
+    log.skipLostOffsets(0);
+    return log;
   }
 
   async close(): Promise<void> {

@@ -14,7 +14,7 @@ export class SyncError extends Error {
   }
 }
 
-/** The log was deleted or closed while a caller waited on it. */
+/** The log was deleted, closed or truncated while a caller waited on it. */
 export class LogClosedError extends Error {
   override readonly name = 'LogClosedError';
 }

@@ -22,7 +22,7 @@ export interface CompactionRound {
 
 /** The segments to compact now: none, unless enough of the log is dirty or a deadline has passed. */
 export function segmentsToCompact(log: PartitionLog, settings: CompactionSettings, nowMs: number): Segment[] {
-  const { contents, committedOffset } = log;
+  const { contents, highWatermark } = log;
   const isOverdue = ({ size, firstAppendMs }: Segment): boolean =>
     size > 0 && nowMs - firstAppendMs > settings.maxLagMs;
   if (isOverdue(contents.active)) contents.roll();
@@ -30,7 +30,7 @@ export function segmentsToCompact(log: PartitionLog, settings: CompactionSetting
   if (contents.segments.some(({ file, baseOffset }) => file.name !== segmentFileName(baseOffset))) return [];
 
   const isOffLimits = (segment: Segment): boolean =>
-    segment === contents.active || segment.nextOffset > committedOffset || nowMs - segment.newestMs < settings.minLagMs;
+    segment === contents.active || segment.nextOffset > highWatermark || nowMs - segment.newestMs < settings.minLagMs;
   const cleanable = contents.segments.slice(0, contents.segments.findIndex(isOffLimits));
   const dirty = cleanable.filter(({ nextOffset }) => nextOffset > contents.firstDirtyOffset);
   const isDirtyEnough = dirty.length > 0 && sizeOf(dirty) >= settings.minDirtyRatio * sizeOf(cleanable);
@@ -46,14 +46,15 @@ export async function compact(
   { cleaner, maxMemoryBytes, nowMs, onSwap }: CompactionRound,
 ): Promise<void> {
   const { contents } = log;
-  const { folder, firstDirtyOffset } = contents;
+  const { folder, firstDirtyOffset, truncationCount } = contents;
   const folderPath = folder.path;
   const jobFor = (sources: readonly Segment[]): SourceSegments => ({
     folderPath,
     sources: sources.map(({ summary, file }) => ({ ...summary, fileName: file.name })),
   });
-  // Retention, DeleteRecords or the topic's deletion may take segments away meanwhile.
-  const areInLog = (sources: readonly Segment[]): boolean => !log.isClosed && contents.segments.includes(sources[0]!);
+  // Retention, DeleteRecords, a truncation or the topic's deletion may take segments away meanwhile.
+  const areInLog = (sources: readonly Segment[]): boolean =>
+    !log.isClosed && contents.truncationCount === truncationCount && contents.segments.includes(sources[0]!);
   const unlessRemoved = async <Result>(
     sources: readonly Segment[],
     work: Promise<Result>,
@@ -99,7 +100,7 @@ export async function compact(
     }
     if (!(await onSwap(sizeOf(sources)))) return;
   }
-  contents.firstDirtyOffset = endOffset;
+  if (contents.truncationCount === truncationCount) contents.firstDirtyOffset = endOffset;
 }
 
 /** Neighbours that fit in one segment are merged, so that a compacted log does not become many tiny files. */

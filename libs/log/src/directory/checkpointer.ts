@@ -27,6 +27,7 @@ interface Capture {
   readonly log: PartitionLog;
   readonly sync: PendingSync;
   readonly obsoleteCount: number;
+  readonly truncationCount: number;
   readonly segments: readonly Segment[];
 }
 
@@ -126,9 +127,15 @@ export class Checkpointer {
     this.#markUnchanged(log);
     // A log that holds a reservation is looked at again, so that it gives it up once it is idle.
     if (reservedOffset > 0) this.markChanged(log);
-    if (contents.folder.exists)
+    if (contents.folder.exists || contents.startOffset > 0 || this.#lines.has(log))
       this.#lines.set(log, encodeLogSummary({ ...log.id, reservedOffset, ...contents.summary }));
-    return { log, sync: log.pendingSync(), obsoleteCount: contents.obsolete.length, segments: [...contents.segments] };
+    return {
+      log,
+      sync: log.pendingSync(),
+      obsoleteCount: contents.obsolete.length,
+      segments: [...contents.segments],
+      truncationCount: contents.truncationCount,
+    };
   }
 
   #markUnchanged(log: PartitionLog): void {
@@ -157,12 +164,14 @@ export class Checkpointer {
     }
   }
 
-  #finishSwaps({ log, obsoleteCount, segments }: Capture): void {
+  #finishSwaps({ log, obsoleteCount, segments, truncationCount }: Capture): void {
     if (this.#deleted.has(log)) return;
     for (const segment of log.contents.obsolete.splice(0, obsoleteCount))
       this.#options.trash.discardSegment(log, segment);
-    for (const { file, baseOffset } of segments) {
+    for (const segment of segments) {
+      const { file, baseOffset, hasExcess } = segment;
       if (file.name !== segmentFileName(baseOffset)) file.rename(segmentFileName(baseOffset));
+      if (hasExcess && truncationCount === log.contents.truncationCount) this.#options.trash.trimSegment(log, segment);
     }
   }
 }

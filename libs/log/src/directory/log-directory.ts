@@ -90,6 +90,7 @@ export class LogDirectory {
       stage: (log, batch, staged) => this.#staging.add(log, batch, staged),
       write: (log, size, write) => this.#write(log, size, write),
       sync: (log) => (this.#wantingSync.add(log), this.#directSync.request()),
+      markChanged: (log) => this.#checkpointer.markChanged(log),
       checkpoint: (log) => this.checkpoint([log]),
     };
   }
@@ -147,7 +148,7 @@ export class LogDirectory {
     return this.#add(id, new LogContents(folder), settings);
   }
 
-  /** The topic must already be gone from the metadata, which is what keeps it from coming back after a crash. */
+  /** Either the topic is gone from the metadata, or the log has been restarted at 0: else a crash could bring it back. */
   delete(id: PartitionId): void {
     const log = this.#logs.get(partitionKey(id));
     if (!log) return;

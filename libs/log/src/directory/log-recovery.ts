@@ -1,4 +1,3 @@
-import { emptyBatch, NO_TIMESTAMP } from '@millrace/records';
 import type { Logger } from '@millrace/service';
 import { DamagedLogError } from '../errors.ts';
 import type { JournalEntry } from '../journal/entries.ts';
@@ -67,10 +66,9 @@ export class LogRecovery {
       if (index.file.exists) names.delete(index.file.name);
 
       const found = disk.sizeOf(file.path) ?? 0;
-      if (found < size || (found > size && segment !== active)) {
-        throw new DamagedLogError(file.path, `${size} bytes had been synced, but it has ${found}`);
-      }
-      if (found > size) this.#tailFile(baseOffset);
+      if (found < size) throw new DamagedLogError(file.path, `${size} bytes had been synced, but it has ${found}`);
+      if (found > size && segment === active) this.#tailFile(baseOffset);
+      else if (found > size) file.truncate(size);
     }
     for (const baseOffset of baseOffsets.filter((offset) => offset > active.baseOffset)) {
       names.delete(this.#tailFile(baseOffset).name);
@@ -93,7 +91,7 @@ export class LogRecovery {
   /** Keeps the tail up to the first torn or missing batch. All that was acknowledged as durable lies before that. */
   async finish(): Promise<LogContents> {
     const contents = this.#contents;
-    const { isRebuild, wasPowerLost, nowMs, logger } = this.#context;
+    const { isRebuild, wasPowerLost, logger } = this.#context;
     for (const [baseOffset, file] of [...this.#tail].sort(([a], [b]) => a - b)) {
       file.close();
       const follows = isRebuild ? baseOffset >= contents.nextOffset : baseOffset === contents.nextOffset;
@@ -106,25 +104,18 @@ export class LogRecovery {
       }
     }
 
-    const lostOffsets = wasPowerLost ? this.#reservedOffset - contents.nextOffset : 0;
-    if (lostOffsets > 0) {
-      // Consumers may have read, and committed, records that are gone now. New ones must come after those.
-      const filler = emptyBatch(lostOffsets, NO_TIMESTAMP);
-      filler.stamp(contents.nextOffset, Math.max(contents.epochs.latest, 0));
-      contents.active.file.write([filler.bytes], contents.active.size);
-      contents.extend(filler, nowMs, KEEP_EVERYTHING.indexIntervalBytes);
-    }
+    if (wasPowerLost) contents.lostUpTo = Math.max(contents.lostUpTo, this.#reservedOffset);
     return contents;
   }
 
   #scanActiveSegment(): void {
     const contents = this.#contents;
     const { active } = contents;
-    const { isRebuild, nowMs, logger } = this.#context;
+    const { nowMs, logger } = this.#context;
     active.file.create();
     const fileSize = this.#folder.pool.disk.sizeOf(active.file.path) ?? 0;
     for (const batch of scanBatches(active.file, active.size, fileSize)) {
-      if (isRebuild ? batch.baseOffset < contents.nextOffset : batch.baseOffset !== contents.nextOffset) break;
+      if (batch.baseOffset < contents.nextOffset) break;
       contents.extend(batch, nowMs, KEEP_EVERYTHING.indexIntervalBytes);
       contents.producers.remember(batch, nowMs, contents.nextOffset);
     }

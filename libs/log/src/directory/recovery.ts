@@ -55,9 +55,11 @@ export async function recoverDirectory(
   for (const summary of checkpoint?.logs ?? []) {
     const { topicId, topic, partition } = summary;
     if (!topics.has(topicId)) continue;
-    if (!unclaimed.delete(folderName(summary)))
+    const exists = unclaimed.delete(folderName(summary));
+    // A replica that has moved away is emptied before its folder goes.
+    if (!exists && summary.segments.some(({ size }) => size > 0))
       throw new DamagedLogError(`${path}/${folderName(summary)}`, 'it is missing');
-    begin({ topicId, topic, partition }, true, summary);
+    begin({ topicId, topic, partition }, exists, summary);
   }
   for (const id of await sortOutFolders(options, unclaimed)) begin(id, true);
   for (const recovery of recoveries.values()) await recovery.restoreFiles();

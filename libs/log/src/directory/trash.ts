@@ -6,6 +6,8 @@ import type { Segment } from '../segments/segment.ts';
 import type { DiskSpace } from './disk-space.ts';
 
 const POLL_MS = 1000;
+/** Time for sockets to send the pages that they were given. */
+const TRIM_DELAY_MS = 10_000;
 
 /**
  * Renames files out of the way at once, and removes them when their delay is over and nothing is being sent from them.
@@ -18,6 +20,7 @@ export class Trash {
   readonly #space: DiskSpace;
   readonly #timers = new Set<() => void>();
   readonly #removals = new Set<Promise<void>>();
+  #discardCount = 0;
 
   constructor({ disk, clock, logger }: { disk: Disk; clock: Clock; logger: Logger }, space: DiskSpace) {
     this.#space = space;
@@ -29,11 +32,24 @@ export class Trash {
   discardSegment(log: PartitionLog, segment: Segment): void {
     const { discarded } = log.contents;
     const files = [segment.file, segment.index.file].filter((file) => file.exists);
-    for (const file of files) file.rename(`${file.name}.${segment.revision}${DISCARDED_SUFFIX}`);
+    for (const file of files) file.rename(`${file.name}.${++this.#discardCount}${DISCARDED_SUFFIX}`);
     discarded.add(segment);
     this.#whenUnused([segment], log.settings.fileDeleteDelayMs, () => {
       discarded.delete(segment);
       for (const file of files) this.remove(file.path);
+    });
+  }
+
+  /** Cuts off what a truncation left in a segment's file. A start does the same, if this does not get to it. */
+  trimSegment(log: PartitionLog, segment: Segment): void {
+    segment.hasExcess = false;
+    const { size } = segment;
+    this.#whenUnused([segment], TRIM_DELAY_MS, () => {
+      try {
+        if (!log.isClosed && log.contents.segments.includes(segment)) segment.file.truncate(size);
+      } catch (error) {
+        this.#logger.warn({ error, path: segment.file.path }, 'Could not trim a truncated segment');
+      }
     });
   }
 

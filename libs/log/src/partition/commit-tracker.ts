@@ -25,9 +25,10 @@ export class CommitTracker {
   /** Writes that are safe in the journal, behind earlier ones that still wait for a sync of their segment. */
   readonly #journaledAhead: OffsetRange[] = [];
   #waiters: Waiter[] = [];
-  readonly #watchers = new Set<() => void>();
+  readonly #onCommit: () => void;
 
-  constructor(durableOffset: number) {
+  constructor(durableOffset: number, onCommit: () => void) {
+    this.#onCommit = onCommit;
     this.#committedOffset = this.#writtenOffset = this.#durableOffset = durableOffset;
   }
 
@@ -46,15 +47,6 @@ export class CommitTracker {
   whenCommitted(offset: number): Promise<void> {
     if (offset <= this.#committedOffset) return Promise.resolve();
     return new Promise((resolve, reject) => this.#waiters.push({ offset, resolve, reject }));
-  }
-
-  /** The watcher is called whenever the committed offset rises, and when the log closes. */
-  watch(watcher: () => void): void {
-    this.#watchers.add(watcher);
-  }
-
-  unwatch(watcher: () => void): void {
-    this.#watchers.delete(watcher);
   }
 
   written(range: OffsetRange, mustBeDurable: boolean): void {
@@ -83,9 +75,8 @@ export class CommitTracker {
     this.#settleWaiters((waiter) => waiter.offset > this.#writtenOffset, error);
   }
 
-  close(error: Error): void {
+  rejectAll(error: Error): void {
     this.#settleWaiters(() => true, error);
-    for (const watcher of this.#watchers) watcher();
   }
 
   #advance(): void {
@@ -104,7 +95,7 @@ export class CommitTracker {
 
     this.#committedOffset = committedOffset;
     this.#settleWaiters((waiter) => waiter.offset <= committedOffset);
-    for (const watcher of this.#watchers) watcher();
+    this.#onCommit();
   }
 
   #settleWaiters(isSettled: (waiter: Waiter) => boolean, error?: Error): void {

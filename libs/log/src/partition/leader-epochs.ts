@@ -44,6 +44,10 @@ export class LeaderEpochs {
     };
   }
 
+  forgetFrom(offset: number): void {
+    this.#starts = this.#starts.filter((start) => start.startOffset < offset);
+  }
+
   forgetBefore(offset: number): void {
     const first = this.#starts.findLastIndex((start) => start.startOffset <= offset);
     if (first < 0) return;

@@ -9,6 +9,8 @@ import { ProducerStates, type ProducerState } from './producer-states.ts';
 export interface ContentsSummary {
   readonly startOffset: number;
   readonly firstDirtyOffset: number;
+  readonly highWatermark: number;
+  readonly lostUpTo: number;
   readonly segments: readonly SegmentSummary[];
   readonly epochs: readonly EpochStart[];
   readonly producers: readonly ProducerState[];
@@ -31,6 +33,11 @@ export class LogContents {
   startOffset: number;
   /** Compaction has dealt with all records below it. */
   firstDirtyOffset: number;
+  /** What lies below it is on every in-sync replica. Retention and compaction touch nothing else. */
+  highWatermark: number;
+  /** Offsets below it may have been read before a power loss took their records. */
+  lostUpTo: number;
+  truncationCount = 0;
 
   constructor(folder: PartitionFolder, summary = LogContents.emptySummary(0)) {
     this.folder = folder;
@@ -39,12 +46,16 @@ export class LogContents {
     this.segments = summary.segments.map((segment) => new Segment(folder, segment));
     this.startOffset = summary.startOffset;
     this.firstDirtyOffset = summary.firstDirtyOffset;
+    this.highWatermark = summary.highWatermark;
+    this.lostUpTo = summary.lostUpTo;
   }
 
   static emptySummary(startOffset: number): ContentsSummary {
     return {
       startOffset,
       firstDirtyOffset: 0,
+      highWatermark: startOffset,
+      lostUpTo: 0,
       segments: [Segment.emptySummary(startOffset)],
       epochs: [],
       producers: [],
@@ -52,9 +63,17 @@ export class LogContents {
   }
 
   get summary(): ContentsSummary {
-    const { startOffset, firstDirtyOffset, epochs, producers } = this;
+    const { startOffset, firstDirtyOffset, highWatermark, lostUpTo, epochs, producers } = this;
     const segments = this.segments.map((segment) => segment.summary);
-    return { startOffset, firstDirtyOffset, segments, epochs: epochs.all, producers: producers.all };
+    return {
+      startOffset,
+      firstDirtyOffset,
+      highWatermark,
+      lostUpTo,
+      segments,
+      epochs: epochs.all,
+      producers: producers.all,
+    };
   }
 
   get active(): Segment {
@@ -95,6 +114,22 @@ export class LogContents {
     this.obsolete.push(...this.segments.splice(0, this.segmentIndexOf(offset)));
   }
 
+  /** Drops the batches that end after the offset. Later appends go to a new file. */
+  truncateTo(offset: number): void {
+    const index = this.segmentIndexOf(offset);
+    const last = this.segments[index]!;
+    last.truncate(offset);
+    const nextOffset = Math.min(last.nextOffset, offset);
+    if (nextOffset <= this.startOffset) return this.restartAt(Math.min(offset, this.startOffset));
+    this.#continueAt(nextOffset, last.size > 0 ? index + 1 : index);
+  }
+
+  /** Drops everything. */
+  restartAt(offset: number): void {
+    this.#continueAt(offset, 0);
+    this.startOffset = this.highWatermark = offset;
+  }
+
   /** Puts a segment that compaction wrote in the place of the neighbours that it was made from. */
   replace(sources: readonly Segment[], summary: SegmentSummary): void {
     const cleaned = new Segment(this.folder, summary, cleanedFileName(summary.baseOffset, summary.revision));
@@ -102,5 +137,16 @@ export class LogContents {
     cleaned.index.file.markNew();
     const replacement = summary.size > 0 ? [cleaned] : [];
     this.obsolete.push(...this.segments.splice(this.segments.indexOf(sources[0]!), sources.length, ...replacement));
+  }
+
+  #continueAt(offset: number, keptSegmentCount: number): void {
+    const empty = new Segment(this.folder, Segment.emptySummary(offset));
+    this.obsolete.push(...this.segments.splice(keptSegmentCount, Infinity, empty));
+    const keptOffset = keptSegmentCount === 0 ? 0 : offset;
+    this.epochs.forgetFrom(keptOffset);
+    this.producers.rollBackTo(keptOffset);
+    this.firstDirtyOffset = Math.min(this.firstDirtyOffset, keptOffset);
+    this.highWatermark = Math.min(this.highWatermark, offset);
+    this.truncationCount++;
   }
 }

@@ -12,6 +12,7 @@ export interface DurabilityTools {
   readonly journal: Journal;
   /** Syncs the log's own files, and tells the tracker. */
   syncFiles(): void;
+  readonly onCommit: () => void;
 }
 
 /**
@@ -31,7 +32,7 @@ export class LogDurability {
   #cancelTimedSync: (() => void) | undefined;
 
   constructor(id: PartitionId, durableOffset: number, tools: DurabilityTools) {
-    this.tracker = new CommitTracker(durableOffset);
+    this.tracker = new CommitTracker(durableOffset, tools.onCommit);
     this.#id = id;
     this.#tools = tools;
     this.#securedOffset = durableOffset;
@@ -67,7 +68,7 @@ export class LogDurability {
 
   close(error: Error): void {
     this.#cancelTimedSync?.();
-    this.tracker.close(error);
+    this.tracker.rejectAll(error);
   }
 
   /** Renews the reservation well before it runs out. Returns whether it covers the offset, or soon will. */

@@ -12,6 +12,8 @@ export interface ReadRange {
   readonly maxBytes: number;
   /** Returns the first batch even when it is larger than `maxBytes`, so that a reader always makes progress. */
   readonly atLeastOneBatch: boolean;
+  /** For a follower, whose copy must have every batch. */
+  readonly keepsEmptyBatches?: boolean;
 }
 
 export interface LogRead {
@@ -32,14 +34,15 @@ const REPLAY_BYTES = 256 << 10;
  * follows them, because KafkaJS makes no progress on an answer that has only those.
  */
 export function readLog(contents: LogContents, range: ReadRange): LogRead | undefined {
-  const { offset, endOffset } = range;
+  const { offset, endOffset, keepsEmptyBatches = false } = range;
   if (offset >= endOffset) return undefined;
   for (let index = contents.segmentIndexOf(offset); index < contents.segments.length; index++) {
     const segment = contents.segments[index]!;
     const first = segment.find(
       IndexColumn.Offset,
       offset,
-      (batch) => batch.nextOffset > offset && (batch.recordCount > 0 || batch.nextOffset >= endOffset),
+      (batch) =>
+        batch.nextOffset > offset && (batch.recordCount > 0 || batch.nextOffset >= endOffset || keepsEmptyBatches),
     );
     if (first) return first.nextOffset > endOffset ? undefined : readFrom(segment, first, range);
   }

@@ -1,4 +1,4 @@
-import type { Batch } from '@millrace/records';
+import { emptyBatch, NO_TIMESTAMP, type Batch } from '@millrace/records';
 import type { Clock } from '@millrace/service';
 import { LogClosedError, messageOf, StorageError } from '../errors.ts';
 import type { Journal } from '../journal/journal.ts';
@@ -20,6 +20,8 @@ export interface LogHost {
   sync(log: PartitionLog): Promise<void>;
   /** Resolves when a checkpoint has recorded the log's present state. */
   checkpoint(log: PartitionLog): Promise<void>;
+  /** Has the next checkpoint record the log. */
+  markChanged(log: PartitionLog): void;
   fail(error: unknown): void;
 }
 
@@ -29,6 +31,8 @@ export interface AppendOptions {
   readonly durable: boolean;
 }
 
+const CHECKPOINT_RETRY_MS = 500;
+
 /**
  * One partition's log. An append takes its offsets at once, is written with the others of its event-loop turn, and is
  * committed, and so readable, once it is as safe as it asked to be.
@@ -36,13 +40,16 @@ export interface AppendOptions {
 export class PartitionLog {
   readonly id: PartitionId;
   readonly contents: LogContents;
-  readonly durability: LogDurability;
+  durability: LogDurability;
   settings: LogSettings;
+  /** Called when more has been written or committed. It must not append. */
+  onProgress: (() => void) | undefined;
   readonly #host: LogHost;
   /** Spreads the rolls of partitions that were created together. */
   readonly #jitterShare: number;
   readonly #staged: Batch[] = [];
   #stagedMustBeDurable = false;
+  #truncation: Promise<void> | undefined;
   #isClosed = false;
 
   constructor(id: PartitionId, contents: LogContents, settings: LogSettings, host: LogHost) {
@@ -51,12 +58,7 @@ export class PartitionLog {
     this.settings = settings;
     this.#host = host;
     this.#jitterShare = host.random();
-    const { clock, journal } = host;
-    this.durability = new LogDurability(id, contents.nextOffset, {
-      clock,
-      journal,
-      syncFiles: () => void host.sync(this),
-    });
+    this.durability = this.#newDurability();
   }
 
   get startOffset(): number {
@@ -64,7 +66,11 @@ export class PartitionLog {
   }
 
   get committedOffset(): number {
-    return this.durability.tracker.committedOffset;
+    return Math.min(this.durability.tracker.committedOffset, this.contents.nextOffset);
+  }
+
+  get highWatermark(): number {
+    return this.contents.highWatermark;
   }
 
   /** The offset that the next append gets. */
@@ -76,15 +82,71 @@ export class PartitionLog {
     return this.#isClosed;
   }
 
+  /** While it is, nothing may be appended. */
+  get isTruncating(): boolean {
+    return this.#truncation !== undefined;
+  }
+
+  /** Raises the high watermark, but never past what is committed here. Returns whether it rose. */
+  advanceHighWatermark(offset: number): boolean {
+    const highWatermark = Math.min(offset, this.committedOffset);
+    if (highWatermark <= this.highWatermark || this.#isClosed) return false;
+    this.contents.highWatermark = highWatermark;
+    this.#host.markChanged(this);
+    return true;
+  }
+
   /** Stamps the batch with its offset, and resolves when it is committed. The caller may reuse its bytes at once. */
   append(batch: Batch, { leaderEpoch, durable }: AppendOptions): Promise<void> {
-    if (this.#isClosed) return Promise.reject(this.#closedError());
+    if (this.#isClosed || this.#truncation) return Promise.reject(this.#closedError());
     batch.stamp(this.endOffset, leaderEpoch);
     this.contents.producers.remember(batch, this.#host.clock.now(), this.contents.nextOffset);
     this.#stagedMustBeDurable ||= durable;
     const committed = this.durability.tracker.whenCommitted(batch.nextOffset);
     this.#host.stage(this, batch, this.#staged);
     return committed;
+  }
+
+  /** Appends a leader's batches as they are, and resolves when they are on disk. Compaction may have left gaps. */
+  appendCopies(batches: readonly Batch[]): Promise<void> {
+    if (this.#isClosed || this.#truncation) return Promise.reject(this.#closedError());
+    const nowMs = this.#host.clock.now();
+    for (const batch of batches) {
+      this.contents.producers.remember(batch, nowMs, this.contents.nextOffset);
+      this.#staged.push(batch);
+    }
+    this.#stagedMustBeDurable = true;
+    const committed = this.durability.tracker.whenCommitted(this.endOffset);
+    this.flush();
+    return committed;
+  }
+
+  /**
+   * Consumers may have read, and committed, records that a power loss took. A leader calls this before it appends,
+   * so that new records come after those.
+   */
+  skipLostOffsets(leaderEpoch: number): void {
+    const count = this.contents.lostUpTo - this.endOffset;
+    // If this write fails, so do the appends behind it, and the next call tries again.
+    if (count > 0) this.append(emptyBatch(count, NO_TIMESTAMP), { leaderEpoch, durable: true }).catch(() => {});
+  }
+
+  /** Undefined when all of the log is on disk already, and it can be appended to. */
+  whenDurable(): Promise<void> | undefined {
+    if (this.#truncation || this.durability.tracker.durableOffset >= this.endOffset) return this.#truncation;
+    this.flush();
+    return this.#host.sync(this);
+  }
+
+  /** Drops the batches that end after the offset, at once. Resolves when no crash can bring them back. */
+  truncateTo(offset: number): Promise<void> {
+    if (offset >= this.endOffset) return this.#truncation ?? Promise.resolve();
+    return this.#truncate(() => this.contents.truncateTo(offset));
+  }
+
+  /** Like `truncateTo`, but drops everything, and goes on at the offset. */
+  restartAt(offset: number): Promise<void> {
+    return this.#truncate(() => this.contents.restartAt(offset));
   }
 
   /** Waits for an earlier append on behalf of its retry, which may ask for more safety than the original did. */
@@ -97,7 +159,7 @@ export class PartitionLog {
   /** Resolves when the new start is durable. */
   deleteBefore(offset: number): Promise<void> {
     if (this.#isClosed) return Promise.reject(this.#closedError());
-    this.contents.advanceStart(Math.min(offset, this.committedOffset));
+    this.contents.advanceStart(Math.min(offset, this.highWatermark));
     return this.#host.checkpoint(this);
   }
 
@@ -114,10 +176,11 @@ export class PartitionLog {
 
   pendingSync(): PendingSync {
     const { nextOffset, folder } = this.contents;
+    const { tracker } = this.durability;
     const files = folder.pendingSync();
     const done = (): void => {
       files.done();
-      this.durability.tracker.synced(nextOffset);
+      tracker.synced(nextOffset);
     };
     return { paths: files.paths, done };
   }
@@ -128,6 +191,44 @@ export class PartitionLog {
     this.#staged.length = 0;
     this.durability.close(this.#closedError());
     for (const segment of this.contents.segments) segment.close();
+  }
+
+  #newDurability(): LogDurability {
+    const { clock, journal } = this.#host;
+    const syncFiles = (): void => void this.#host.sync(this);
+    return new LogDurability(this.id, this.contents.nextOffset, {
+      clock,
+      journal,
+      syncFiles,
+      onCommit: () => this.onProgress?.(),
+    });
+  }
+
+  #truncate(change: () => void): Promise<void> {
+    if (this.#isClosed) return Promise.reject(this.#closedError());
+    this.flush();
+    this.durability.close(this.#closedError());
+    change();
+    const truncation: Promise<void> = this.#recordTruncation().then(() => {
+      if (this.#truncation !== truncation) return this.#truncation;
+      this.#truncation = undefined;
+      this.durability = this.#newDurability();
+      return this.onProgress?.();
+    });
+    return (this.#truncation = truncation);
+  }
+
+  /** The checkpoint ends the journal's hold on the dropped batches, and moves their files out of the way of new ones. */
+  async #recordTruncation(): Promise<void> {
+    while (!this.#isClosed) {
+      try {
+        await this.#host.checkpoint(this);
+        this.contents.folder.markUnsynced(this.contents.folder.path);
+        return await this.#host.sync(this);
+      } catch {
+        await new Promise<void>((retry) => this.#host.clock.after(CHECKPOINT_RETRY_MS, retry));
+      }
+    }
   }
 
   /** Rolls if need be, and takes as many staged batches as the active segment has room for. */
@@ -154,6 +255,7 @@ export class PartitionLog {
     for (const batch of batches) contents.extend(batch, nowMs, settings.indexIntervalBytes);
     const write = { segmentOffset, position, baseOffset, nextOffset: contents.nextOffset, chunks };
     this.durability.secure(write, this.#stagedMustBeDurable, settings);
+    this.onProgress?.();
   }
 
   #rollBack(cause: unknown): void {
@@ -171,6 +273,6 @@ export class PartitionLog {
   }
 
   #closedError(): LogClosedError {
-    return new LogClosedError(`The log of ${folderName(this.id)} is closed.`);
+    return new LogClosedError(`The log of ${folderName(this.id)} is closed, or was truncated.`);
   }
 }

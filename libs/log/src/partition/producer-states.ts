@@ -24,6 +24,8 @@ export type SequenceVerdict =
 
 /** An idempotent producer has at most this many requests in flight. */
 const REMEMBERED_BATCHES = 5;
+/** One more is kept, so that the sequence is still known when all of those are truncated. */
+const KEPT_BATCHES = REMEMBERED_BATCHES + 1;
 const MAX_SEQUENCE = 2 ** 31 - 1;
 const NEXT: SequenceVerdict = { kind: 'next' };
 
@@ -39,6 +41,10 @@ export class ProducerStates {
     return [...this.#byId.values()];
   }
 
+  knows(producerId: number): boolean {
+    return this.#byId.has(producerId);
+  }
+
   check(batch: Batch): SequenceVerdict {
     // A producer that has expired cannot know it, so one without state may start at any sequence.
     const batches = this.#byId.get(batch.producerId)?.batches;
@@ -52,10 +58,12 @@ export class ProducerStates {
     const expectedSequence = startsAgain ? 0 : last.lastSequence + 1;
     if (baseSequence === expectedSequence) return NEXT;
 
-    const original = batches.find(
-      (known) =>
-        known.epoch === producerEpoch && known.baseSequence === baseSequence && known.lastSequence === lastSequence,
-    );
+    const original = batches
+      .slice(-REMEMBERED_BATCHES)
+      .find(
+        (known) =>
+          known.epoch === producerEpoch && known.baseSequence === baseSequence && known.lastSequence === lastSequence,
+      );
     return original ? { kind: 'duplicate', original } : { kind: 'out-of-order', expectedSequence };
   }
 
@@ -70,7 +78,7 @@ export class ProducerStates {
     const { batches } = state;
     state.lastAppendMs = nowMs;
     batches.push({ epoch, baseSequence, lastSequence, baseOffset, nextOffset, maxTimestamp });
-    while (batches.length > REMEMBERED_BATCHES && batches[REMEMBERED_BATCHES]!.baseOffset < writtenOffset) {
+    while (batches.length > KEPT_BATCHES && batches[KEPT_BATCHES]!.baseOffset < writtenOffset) {
       batches.shift();
     }
   }

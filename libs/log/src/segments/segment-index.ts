@@ -1,4 +1,4 @@
-import { crc32c } from '@millrace/records';
+import { crc32c, NO_TIMESTAMP } from '@millrace/records';
 import { systemErrorCode } from '../errors.ts';
 import { lastIndexWhere } from '../search.ts';
 import type { LogFile } from './log-file.ts';
@@ -51,13 +51,18 @@ export class SegmentIndex {
 
   /** The position of the last indexed batch whose column is at most `limit`, or the start of the segment. */
   floorPosition(column: IndexColumn, limit: number): number {
-    const recent = this.#recent;
-    if (this.#isRecent(column, limit)) {
-      const found = lastIndexWhere(recent.length / COLUMNS, (entry) => recent[entry * COLUMNS + column]! <= limit);
-      return recent[found * COLUMNS + IndexColumn.Position]!;
-    }
-    const found = lastIndexWhere(this.#firstRecent, (entry) => this.#readSaved(entry, column) <= limit);
-    return found < 0 ? 0 : this.#readSaved(found, IndexColumn.Position);
+    const found = this.#floorEntry(column, limit);
+    return found < 0 ? 0 : this.#valueOf(found, IndexColumn.Position);
+  }
+
+  /** Drops the entries from the position on. Returns the largest timestamp before the last entry that is left. */
+  truncate(position: number): number {
+    const count = this.#floorEntry(IndexColumn.Position, position - 1) + 1;
+    const earlierTimestamp = count === 0 ? NO_TIMESTAMP : this.#valueOf(count - 1, IndexColumn.EarlierTimestamp);
+    this.#recent.length = Math.max(count - this.#firstRecent, 0) * COLUMNS;
+    this.#firstRecent = Math.min(this.#firstRecent, count);
+    this.#savedCount = Math.min(this.#savedCount, count);
+    return earlierTimestamp;
   }
 
   /** Undefined when `floorPosition` would not wait for the device. */
@@ -96,7 +101,13 @@ export class SegmentIndex {
     return this.#recent.length > 0 && this.#recent[column]! <= limit;
   }
 
-  #readSaved(entry: number, column: IndexColumn): number {
+  #floorEntry(column: IndexColumn, limit: number): number {
+    const [first, end] = this.#isRecent(column, limit) ? [this.#firstRecent, this.count] : [0, this.#firstRecent];
+    return first + lastIndexWhere(end - first, (entry) => this.#valueOf(first + entry, column) <= limit);
+  }
+
+  #valueOf(entry: number, column: IndexColumn): number {
+    if (entry >= this.#firstRecent) return this.#recent[(entry - this.#firstRecent) * COLUMNS + column]!;
     const size = this.#usingFile(() => this.file.handle.read(storedEntry, entry * INDEX_ENTRY_BYTES));
     if (size < INDEX_ENTRY_BYTES || storedEntry.readUInt32BE(CHECKSUM_AT) !== crc32c(checkedPart)) {
       throw new DamagedIndexError(this.file.path);

@@ -3,7 +3,7 @@ import { indexFileName, segmentFileName } from './file-names.ts';
 import { LogFile } from './log-file.ts';
 import type { PartitionFolder } from './partition-folder.ts';
 import { findBatch, scanIntactBatches, type BatchTest, type LocatedBatch } from './scan.ts';
-import { DamagedIndexError, SegmentIndex, type IndexColumn } from './segment-index.ts';
+import { DamagedIndexError, SegmentIndex, IndexColumn } from './segment-index.ts';
 
 /** What a checkpoint records of a segment, so that a start need not read it. */
 export interface SegmentSummary {
@@ -36,6 +36,8 @@ export class Segment {
   deleteHorizonMs: number | undefined;
   /** Regions of the file that wait to be sent. The file outlives them. */
   readerCount = 0;
+  /** A truncation has left bytes in the file past `size`. */
+  hasExcess = false;
   #lastIndexedPosition = 0;
 
   constructor(folder: PartitionFolder, summary: SegmentSummary, fileName = segmentFileName(summary.baseOffset)) {
@@ -79,6 +81,24 @@ export class Segment {
     this.nextOffset = batch.nextOffset;
     this.maxTimestamp = Math.max(this.maxTimestamp, batch.maxTimestamp);
     this.lastAppendMs = nowMs;
+  }
+
+  /**
+   * Drops the batches that end after the offset. The kernel may still be sending their pages, so the file stays as it
+   * is for now, and nothing is appended to it again.
+   */
+  truncate(offset: number): void {
+    const size = this.find(IndexColumn.Offset, offset, (batch) => batch.nextOffset > offset)?.position ?? this.size;
+    if (size === this.size) return;
+    this.maxTimestamp = this.#usingIndex(() => this.index.truncate(size));
+    this.size = size;
+    this.hasExcess = true;
+    this.nextOffset = this.baseOffset;
+    this.find(IndexColumn.Position, size, (batch) => {
+      this.nextOffset = batch.nextOffset;
+      this.maxTimestamp = Math.max(this.maxTimestamp, batch.maxTimestamp);
+      return false;
+    });
   }
 
   /** The first batch that passes the test, looking from the last index entry whose column is at most `limit`. */
