@@ -26,6 +26,7 @@ export function createTasks(disk: Disk): Tasks {
       const prepared = prepareBatch(Buffer.from(bytes.buffer), rules, compression);
       return prepared instanceof Batch ? new Uint8Array(prepared.bytes) : prepared;
     },
-    findRecord: (bytes, timestamp, offset) => findRecord(new Batch(Buffer.from(bytes.buffer)), timestamp, offset, 2 ** 31 - 1),
+    findRecord: (bytes, timestamp, offset) =>
+      findRecord(new Batch(Buffer.from(bytes.buffer)), timestamp, offset, 2 ** 31 - 1),
   };
 }

@@ -11,8 +11,8 @@ import type { GroupRecord } from './state/records.ts';
 export interface ShardHost {
   readonly clock: Clock;
   readonly logger: Logger;
-  /** The partitions that this broker leads. */
-  readonly partitions: { get(topicName: string, index: number): ShardPartition | undefined };
+  /** Each leader epoch is another object, so a shard is loaded afresh whenever it may have missed a write. */
+  readonly partitions: { leadershipOf(topicName: string, index: number): ShardPartition | ErrorCode };
 }
 
 type Runtime = ShardRuntime<GroupShard, GroupRecord>;
@@ -36,11 +36,11 @@ export class Shards {
   followMetadata(): void {
     const { partitions, clock, logger } = this.#host;
     this.#partitionCount = this.#context.metadata.topicsByName.get(OFFSETS_TOPIC)?.partitions.length ?? 0;
-    this.#unloadWhere((runtime, index) => runtime.partition !== partitions.get(OFFSETS_TOPIC, index));
+    this.#unloadWhere((runtime, index) => runtime.partition !== partitions.leadershipOf(OFFSETS_TOPIC, index));
 
     for (let index = 0; index < this.#partitionCount; index++) {
-      const partition = partitions.get(OFFSETS_TOPIC, index);
-      if (!partition || this.#runtimes.has(index)) continue;
+      const partition = partitions.leadershipOf(OFFSETS_TOPIC, index);
+      if (typeof partition === 'number' || this.#runtimes.has(index)) continue;
       const runtime = new ShardRuntime({
         machine: GROUP_MACHINE,
         state: new GroupShard(this.#context),

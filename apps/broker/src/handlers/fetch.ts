@@ -1,14 +1,18 @@
 import { ErrorCode, Fetch } from '@millrace/protocol';
 import { handle } from '../dispatch/handler.ts';
 import { permission } from '../dispatch/permission.ts';
-import { PendingFetch } from '../replication/pending-fetch.ts';
+import { ConsumerFetch } from '../replication/consumer-fetch.ts';
 
 export const fetch = handle(Fetch, {
   maxVersion: 17,
-  requires: ({ topics }) => topics.map(({ topic, topicId }) => permission('read', topic ? { topic } : { topicId })),
+  requires: ({ topics, replicaState }) =>
+    replicaState.replicaId >= 0
+      ? permission('cluster-action', 'cluster')
+      : topics.map(({ topic, topicId }) => permission('read', topic ? { topic } : { topicId })),
   async answer(request, services, call) {
-    // Session 0 in every answer declines sessions (KIP-227), so a client that continues one is mistaken.
+    if (request.replicaState.replicaId >= 0) return services.replicaFetches.answer(request);
+    // Session 0 in every answer declines sessions (KIP-227), so a consumer that continues one is mistaken.
     if (request.sessionEpoch > 0) return { errorCode: ErrorCode.FetchSessionIdNotFound, responses: [] };
-    return { responses: await new PendingFetch(request, services, call).complete() };
+    return { responses: await new ConsumerFetch(request, services, call).complete() };
   },
 });

@@ -4,6 +4,7 @@ import { NO_TIMESTAMP } from '@millrace/records';
 import type { BatchInspector } from '../background/batch-inspector.ts';
 import { handle } from '../dispatch/handler.ts';
 import { permission } from '../dispatch/permission.ts';
+import type { Leadership } from '../replication/leadership.ts';
 import type { Partition } from '../replication/partition.ts';
 import type { Partitions } from '../replication/partitions.ts';
 
@@ -28,6 +29,7 @@ const FIRST_VERSIONS = new Map([
   [LATEST_TIERED, 9],
 ]);
 
+const FIRST_VERSION_WITH_NOT_AVAILABLE = 5;
 const NOT_FOUND: Found = {};
 
 export const listOffsets = handle(ListOffsets, {
@@ -35,14 +37,20 @@ export const listOffsets = handle(ListOffsets, {
   requires: ({ topics }) => topics.map(({ name }) => permission('describe', { topic: name })),
   async answer(request, { partitions, inspector, logger }, { version }) {
     const repeated = repeatedPartitions(request, partitions);
-    const lookUp = async (partition: Partition | undefined, clientEpoch: number, timestamp: number): Promise<Found> => {
-      if (!partition) return { errorCode: ErrorCode.UnknownTopicOrPartition };
-      if (repeated.has(partition)) return { errorCode: ErrorCode.InvalidRequest };
-      const isUnknownQuery = timestamp < 0 && version < (FIRST_VERSIONS.get(timestamp) ?? Infinity);
-      const errorCode = isUnknownQuery ? ErrorCode.UnsupportedVersion : partition.checkEpoch(clientEpoch);
-      if (errorCode !== ErrorCode.None) return { errorCode };
+    const lookUp = async (leadership: Leadership | ErrorCode, timestamp: number): Promise<Found> => {
+      if (typeof leadership === 'number') return { errorCode: leadership };
+      if (repeated.has(leadership)) return { errorCode: ErrorCode.InvalidRequest };
+      if (timestamp < 0 && version < (FIRST_VERSIONS.get(timestamp) ?? Infinity))
+        return { errorCode: ErrorCode.UnsupportedVersion };
+      // A new leader's high watermark may be lower than its predecessor's, and offsets must not go back (KIP-207).
+      if (!leadership.isHighWatermarkCurrent && timestamp !== EARLIEST && timestamp !== EARLIEST_LOCAL) {
+        return {
+          errorCode:
+            version < FIRST_VERSION_WITH_NOT_AVAILABLE ? ErrorCode.LeaderNotAvailable : ErrorCode.OffsetNotAvailable,
+        };
+      }
       try {
-        return await findOffset(partition, timestamp, inspector);
+        return await findOffset(leadership.partition, timestamp, inspector);
       } catch (error) {
         logger.error({ error }, 'Could not search a log');
         return { errorCode: ErrorCode.KafkaStorageError };
@@ -56,7 +64,7 @@ export const listOffsets = handle(ListOffsets, {
       for (const { partitionIndex, currentLeaderEpoch, timestamp } of wanted) {
         answers.push({
           partitionIndex,
-          ...(await lookUp(partitions.get(name, partitionIndex), currentLeaderEpoch, timestamp)),
+          ...(await lookUp(partitions.leadershipOf(name, partitionIndex, currentLeaderEpoch), timestamp)),
         });
       }
       topics.push({ name, partitions: answers });
@@ -66,13 +74,13 @@ export const listOffsets = handle(ListOffsets, {
 });
 
 /** Kafka refuses these, which also keeps one request from unpacking the same batch a million times. */
-function repeatedPartitions({ topics }: ListOffsetsRequest, partitions: Partitions): Set<Partition> {
-  const seen = new Set<Partition>();
-  const repeated = new Set<Partition>();
+function repeatedPartitions({ topics }: ListOffsetsRequest, partitions: Partitions): Set<Leadership> {
+  const seen = new Set<Leadership>();
+  const repeated = new Set<Leadership>();
   for (const { name, partitions: wanted } of topics) {
     for (const { partitionIndex } of wanted) {
-      const partition = partitions.get(name, partitionIndex);
-      if (partition) (seen.has(partition) ? repeated : seen).add(partition);
+      const leadership = partitions.leadershipOf(name, partitionIndex);
+      if (typeof leadership !== 'number') (seen.has(leadership) ? repeated : seen).add(leadership);
     }
   }
   return repeated;

@@ -1,4 +1,4 @@
-import { ErrorCode, OffsetForLeaderEpoch } from '@millrace/protocol';
+import { OffsetForLeaderEpoch } from '@millrace/protocol';
 import { handle } from '../dispatch/handler.ts';
 import { permission } from '../dispatch/permission.ts';
 
@@ -8,10 +8,9 @@ export const offsetForLeaderEpoch = handle(OffsetForLeaderEpoch, {
     topics: request.topics.map(({ topic, partitions: wanted }) => ({
       topic,
       partitions: wanted.map(({ partition: index, currentLeaderEpoch, leaderEpoch }) => {
-        const partition = partitions.get(topic, index);
-        const errorCode = partition?.checkEpoch(currentLeaderEpoch) ?? ErrorCode.UnknownTopicOrPartition;
-        if (!partition || errorCode !== ErrorCode.None) return { partition: index, errorCode };
-        const { epoch, endOffset } = partition.endOfEpoch(leaderEpoch);
+        const leadership = partitions.leadershipOf(topic, index, currentLeaderEpoch);
+        if (typeof leadership === 'number') return { partition: index, errorCode: leadership };
+        const { epoch, endOffset } = leadership.endOfEpoch(leaderEpoch);
         return { partition: index, leaderEpoch: epoch, endOffset };
       }),
     })),

@@ -3,8 +3,9 @@ import { isInternalTopic } from '../controller/topic-names.ts';
 import { handle, type Call } from '../dispatch/handler.ts';
 import { permission } from '../dispatch/permission.ts';
 import { isRefusal, refusal, type Refusal } from '../refusal.ts';
-import { appendFromClient, type BatchRefusal } from '../replication/client-append.ts';
-import type { Acks, Appended, Partition } from '../replication/partition.ts';
+import { appendFromClient, type BatchRefusal, type ClientAppend } from '../replication/client-append.ts';
+import { NOT_LEADER, type Acks, type Appended, type Leadership } from '../replication/leadership.ts';
+import { noteRefusal } from '../replication/refused-sequences.ts';
 
 type PartitionResponse = Omit<ProduceResponse['responses'][number]['partitionResponses'][number], 'currentLeader'>;
 
@@ -26,22 +27,29 @@ export const produce = handle(Produce, {
   requires: ({ topicData }) => topicData.map(({ name }) => permission('write', { topic: name })),
   async answer(request, services, call) {
     const acks = ACKS.get(request.acks);
-    const inlineUntilMs = services.clock.monotonicMs() + MAX_INLINE_MS;
-    const allowsZstd = call.version >= FIRST_VERSION_WITH_ZSTD;
+    const append: ClientAppend | undefined = acks && {
+      acks,
+      timeoutMs: request.timeoutMs,
+      allowsZstd: call.version >= FIRST_VERSION_WITH_ZSTD,
+      inlineUntilMs: services.clock.monotonicMs() + MAX_INLINE_MS,
+      connection: call.connection,
+    };
     const waits: Promise<void>[] = [];
 
     const responses = request.topicData.map(({ name, partitionData }) => {
       const topicRefusal = checkRequest(name, acks, call);
       const partitionResponses = partitionData.map(({ index, records }) => {
         const response = unanswered(index);
-        const partition = services.partitions.get(name, index);
+        const found = services.partitions.leadershipOf(name, index);
+        const leadership = typeof found === 'number' ? undefined : found;
         const outcome =
-          topicRefusal ??
-          (partition
-            ? appendFromClient(partition, records, { acks: acks!, allowsZstd, inlineUntilMs, connection: call.connection }, services)
-            : UNKNOWN_PARTITION);
-        if (outcome instanceof Promise) waits.push(outcome.then((result) => report(response, result, partition, call)));
-        else report(response, outcome, partition, call);
+          topicRefusal ?? (leadership ? appendFromClient(leadership, records, append!, services) : notHere(found));
+        if (outcome instanceof Promise) {
+          waits.push(outcome.then((result) => report(response, result, leadership, call)));
+        } else {
+          if (SENT_AGAIN.has(outcome.errorCode)) noteRefusal(call.connection, name, index, records);
+          report(response, outcome, leadership, call);
+        }
         return response;
       });
       return { name, partitionResponses };
@@ -51,7 +59,9 @@ export const produce = handle(Produce, {
     if (acks !== 'none') return { responses };
 
     // Closing is the only way to tell a producer that wants no answers that it should refresh its metadata.
-    const failed = responses.flatMap((topic) => topic.partitionResponses).find(({ errorCode }) => errorCode !== ErrorCode.None);
+    const failed = responses
+      .flatMap((topic) => topic.partitionResponses)
+      .find(({ errorCode }) => errorCode !== ErrorCode.None);
     if (failed) call.connection.close(`a write with acks=0 failed with ${errorName(failed.errorCode)}`);
     return undefined;
   },
@@ -59,8 +69,19 @@ export const produce = handle(Produce, {
 
 const UNKNOWN_PARTITION = refusal(ErrorCode.UnknownTopicOrPartition, 'This broker has no such topic or partition.');
 
+const SENT_AGAIN = new Set<ErrorCode>([
+  ErrorCode.UnknownTopicOrPartition,
+  ErrorCode.NotLeaderOrFollower,
+  ErrorCode.NotEnoughReplicas,
+]);
+
+function notHere(errorCode: Leadership | ErrorCode): Refusal {
+  return errorCode === ErrorCode.UnknownTopicOrPartition ? UNKNOWN_PARTITION : NOT_LEADER;
+}
+
 function checkRequest(topic: string, acks: Acks | undefined, { version }: Call): Refusal | undefined {
-  if (version < FIRST_VERSION_WITH_BATCHES) return refusal(ErrorCode.UnsupportedVersion, 'Message sets are not supported.');
+  if (version < FIRST_VERSION_WITH_BATCHES)
+    return refusal(ErrorCode.UnsupportedVersion, 'Message sets are not supported.');
   if (!acks) return refusal(ErrorCode.InvalidRequiredAcks, 'acks must be 0, 1 or -1.');
   if (isInternalTopic(topic)) return refusal(ErrorCode.InvalidTopicException, `Clients may not write to ${topic}.`);
   return undefined;
@@ -71,16 +92,23 @@ function unanswered(index: number): PartitionResponse {
   return { index, errorCode: ErrorCode.None, errorMessage: null, recordErrors: [], ...offsets };
 }
 
-function report(response: PartitionResponse, result: Appended | BatchRefusal, partition: Partition | undefined, { version }: Call): void {
-  if (partition) response.logStartOffset = partition.log.startOffset;
+function report(
+  response: PartitionResponse,
+  result: Appended | BatchRefusal,
+  leadership: Leadership | undefined,
+  { version }: Call,
+): void {
+  if (leadership) response.logStartOffset = leadership.partition.log.startOffset;
   if (!isRefusal(result)) {
     response.baseOffset = result.baseOffset;
-    if (partition?.config['message.timestamp.type'] === 'LogAppendTime') response.logAppendTimeMs = result.maxTimestamp;
+    if (leadership?.config['message.timestamp.type'] === 'LogAppendTime')
+      response.logAppendTimeMs = result.maxTimestamp;
     return;
   }
   const { errorCode, errorMessage, recordIndex } = result;
   const isUnknownToClient = errorCode === ErrorCode.KafkaStorageError && version < FIRST_VERSION_WITH_STORAGE_ERRORS;
   response.errorCode = isUnknownToClient ? ErrorCode.NotLeaderOrFollower : errorCode;
   response.errorMessage = errorMessage;
-  if (recordIndex !== undefined) response.recordErrors = [{ batchIndex: recordIndex, batchIndexErrorMessage: errorMessage }];
+  if (recordIndex !== undefined)
+    response.recordErrors = [{ batchIndex: recordIndex, batchIndexErrorMessage: errorMessage }];
 }

@@ -35,7 +35,8 @@ export class Peer {
         connecting?.abort();
         void connection?.close();
       };
-      const abandon = (reason: string): void => fail(new ConnectionError(`Call to ${formatEndpoint(this.endpoint)}: ${reason}`));
+      const abandon = (reason: string): void =>
+        fail(new ConnectionError(`Call to ${formatEndpoint(this.endpoint)}: ${reason}`));
       const cancelTimer = this.#environment.clock.after(timeoutMs, () => abandon(`no answer in ${timeoutMs} ms`));
       this.#abandonCalls.add(abandon);
 
@@ -72,5 +73,7 @@ export class Peer {
 
 /** A refused connection means that the machine is up and the process is not, which no timeout can tell. */
 export function wasRefused(error: unknown): boolean {
-  return error instanceof ConnectionError && (error.cause as NodeJS.ErrnoException | undefined)?.code === 'ECONNREFUSED';
+  return (
+    error instanceof ConnectionError && (error.cause as NodeJS.ErrnoException | undefined)?.code === 'ECONNREFUSED'
+  );
 }

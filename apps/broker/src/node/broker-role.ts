@@ -39,11 +39,14 @@ export async function startBrokerRole(
   const session = new BrokerSession({ config, environment, controllerClient, feed });
   teardown.add(() => session.close());
   startUp.failWith(session.failed);
-  const brokerEpoch = await startUp.waitFor('the controller to register this broker', session.register({ listeners: server.listeners, directoryIds }));
+  const brokerEpoch = await startUp.waitFor(
+    'the controller to register this broker',
+    session.register({ listeners: server.listeners, directoryIds }),
+  );
   const directories = await openDataDirectories(startUp, locked, metadata);
 
   const partitions = new Partitions({ config, environment, metadata, controllerClient, directories, brokerEpoch });
-  const replicaFetches = new ReplicaFetches({ config, clock, logger: node.logger, metadata, partitions });
+  const replicaFetches = new ReplicaFetches({ ...node, partitions });
   const groups = new GroupCoordinator({ ...node, partitions });
   const inspector = new BatchInspector(clock, environment.startThread());
   const stopFollowing = feed.onChange((records) => {
@@ -58,11 +61,19 @@ export async function startBrokerRole(
     // Clients go first, so that nothing is asked for work while it stops.
     await server.close();
     groups.close();
+    replicaFetches.close();
     partitions.close();
     await inspector.close();
   });
 
-  const services = { ...node, partitions, replicaFetches, groups, inspector, producerIds: new ProducerIds(controllerClient) };
+  const services = {
+    ...node,
+    partitions,
+    replicaFetches,
+    groups,
+    inspector,
+    producerIds: new ProducerIds(controllerClient),
+  };
   const dispatcher = new Dispatcher(HANDLERS, services);
   startUp.addMetrics(() => [dispatcher, server, partitions, groups].flatMap((source) => source.metrics()));
   startUp.addMetrics(() => storageMetrics(directories, maintenance));
@@ -81,7 +92,10 @@ export async function startBrokerRole(
   };
 }
 
-function startMaintenance({ config, environment, teardown }: StartUp, directories: readonly LogDirectory[]): Maintenance {
+function startMaintenance(
+  { config, environment, teardown }: StartUp,
+  directories: readonly LogDirectory[],
+): Maintenance {
   const { values } = config;
   const thread = environment.startThread();
   const cleaner: Cleaner = {
@@ -89,7 +103,11 @@ function startMaintenance({ config, environment, teardown }: StartUp, directorie
     rewrite: (job) => thread.run('rewrite', job),
     rest: () => thread.rest(),
   };
-  const compaction = { cleaner, backoffMs: values['log.cleaner.backoff.ms'], maxMemoryBytes: values['log.cleaner.dedupe.buffer.size'] };
+  const compaction = {
+    cleaner,
+    backoffMs: values['log.cleaner.backoff.ms'],
+    maxMemoryBytes: values['log.cleaner.dedupe.buffer.size'],
+  };
   const maintenance = new Maintenance(directories, {
     clock: environment.clock,
     logger: environment.logger,

@@ -54,7 +54,10 @@ export class ClusterNode {
     const controlPlane = (this.controlPlane = await startControlPlane(startUp, locked));
     if (config.isBroker) this.broker = await startBrokerRole(startUp, controlPlane, locked);
     this.#waitingFor = undefined;
-    this.#environment.logger.info({ nodeId: config.nodeId, clusterId: controlPlane.services.quorum.clusterId }, 'Serving');
+    this.#environment.logger.info(
+      { nodeId: config.nodeId, clusterId: controlPlane.services.quorum.clusterId },
+      'Serving',
+    );
   }
 
   health(): Health {

@@ -10,7 +10,8 @@ export function lockDataDirectories({ config, environment, teardown }: StartUp):
     return locked;
   });
   const ids = directories.flatMap(({ identity }) => identity?.directoryId ?? []);
-  if (new Set(ids).size < ids.length) throw new StartupError('Two directories in log.dirs are copies of one. Remove one.');
+  if (new Set(ids).size < ids.length)
+    throw new StartupError('Two directories in log.dirs are copies of one. Remove one.');
   return directories;
 }
 
@@ -23,11 +24,14 @@ export async function formatDataDirectories(
 ): Promise<string[]> {
   for (const { path, identity } of directories) {
     if (!identity || identity.clusterId === clusterId) continue;
-    throw new StartupError(`${path} belongs to cluster ${identity.clusterId}, but this is cluster ${clusterId}. Check log.dirs.`);
+    throw new StartupError(
+      `${path} belongs to cluster ${identity.clusterId}, but this is cluster ${clusterId}. Check log.dirs.`,
+    );
   }
   // Among other brokers, one that has lost a directory copies its partitions again. Alone, they would come up empty.
   const known = image.brokers.size === 1 && image.brokers.get(nodeId);
-  const missing = known && known.directoryIds.find((id) => !directories.some(({ identity }) => identity?.directoryId === id));
+  const missing =
+    known && known.directoryIds.find((id) => !directories.some(({ identity }) => identity?.directoryId === id));
   if (missing) {
     throw new StartupError(
       `The directory with the id ${missing} held logs of this broker, and is not in log.dirs. ` +

@@ -4,7 +4,8 @@ import type { TopicConfig } from '../config/index.ts';
 import type { CallerConnection } from '../dispatch/handler.ts';
 import { refusal, type Refusal } from '../refusal.ts';
 import type { Services } from '../services.ts';
-import type { Acks, Appended, Partition } from './partition.ts';
+import { NOT_LEADER, type Acks, type Appended, type Leadership } from './leadership.ts';
+import { overtakesRefused } from './refused-sequences.ts';
 
 export interface BatchRefusal extends Refusal {
   readonly recordIndex?: number;
@@ -12,6 +13,7 @@ export interface BatchRefusal extends Refusal {
 
 export interface ClientAppend {
   readonly acks: Acks;
+  readonly timeoutMs: number;
   readonly allowsZstd: boolean;
   readonly inlineUntilMs: number;
   readonly connection: CallerConnection;
@@ -29,25 +31,26 @@ const FAULT_CODES: Record<BatchFault['kind'], ErrorCode> = {
 
 /** Checks a producer's bytes against the topic's rules, and appends them. */
 export function appendFromClient(
-  partition: Partition,
+  leadership: Leadership,
   records: Buffer | null,
   request: ClientAppend,
   { inspector, clock, config }: Pick<Services, 'inspector' | 'clock' | 'config'>,
 ): Outcome {
   if (records === null) return refusal(ErrorCode.InvalidRecord, 'The records are null.');
-  const early = checkSize(records.length, partition.config) ?? checkFlags(records, request);
+  const early = checkSize(records.length, leadership.config) ?? checkFlags(records, request);
   if (early) return early;
 
   const nowMs = clock.now();
-  const rules = rulesOf(partition.config, nowMs, config.values['message.max.decompressed.bytes']);
+  const rules = rulesOf(leadership.config, nowMs, config.values['message.max.decompressed.bytes']);
   const append = (checked: Batch | BatchFault): Outcome => {
     if (!(checked instanceof Batch))
       return { ...refusal(FAULT_CODES[checked.kind], checked.message), recordIndex: checked.recordIndex };
     if (rules.logAppendTime) checked.setLogAppendTime(nowMs);
-    return checkSize(checked.size, partition.config) ?? partition.append(checked, request.acks);
+    if (overtakesRefused(request.connection, leadership.partition.log, checked)) return NOT_LEADER;
+    return checkSize(checked.size, leadership.config) ?? leadership.append(checked, request.acks, request.timeoutMs);
   };
 
-  const checked = inspector.prepare(records, rules, storedCompression(partition.config), request.inlineUntilMs);
+  const checked = inspector.prepare(records, rules, storedCompression(leadership.config), request.inlineUntilMs);
   if (!(checked instanceof Promise)) return append(checked);
   // The append's reaction comes first, so it has its place in the log before the next request starts.
   const outcome = checked.then(append);

@@ -1,45 +1,41 @@
-import { LogClosedError, replayLog, StorageError, type EpochEnd, type PartitionLog } from '@millrace/log';
+import type { PartitionLog } from '@millrace/log';
 import { ErrorCode } from '@millrace/protocol';
-import type { Batch } from '@millrace/records';
 import type { TopicConfig } from '../config/index.ts';
 import type { PartitionMetadata } from '../controller/metadata-image.ts';
-import { refusal, type Refusal } from '../refusal.ts';
+import type { LeaderContext } from './in-sync-replicas.ts';
+import { Leadership } from './leadership.ts';
 
-export type Acks = 'none' | 'leader' | 'all';
+/** `isVisible` is true when consumers may see a change, and false when the log has only grown. It must not append. */
+export type Watcher = (isVisible: boolean) => void;
 
-export interface Appended {
-  readonly baseOffset: number;
-  readonly maxTimestamp: number;
-}
-
-/** A partition that this broker leads. */
+/** This broker's replica of a partition. */
 export class Partition {
   readonly log: PartitionLog;
   metadata: PartitionMetadata;
   config: TopicConfig;
+  /** Present while this broker leads, and a new one for each leader epoch. */
+  leadership: Leadership | undefined;
+  readonly #context: LeaderContext;
+  #watchers: Set<Watcher> | undefined;
 
-  constructor(log: PartitionLog, metadata: PartitionMetadata, config: TopicConfig) {
+  constructor(log: PartitionLog, metadata: PartitionMetadata, config: TopicConfig, context: LeaderContext) {
     this.log = log;
     this.metadata = metadata;
     this.config = config;
+    this.#context = context;
+    log.onProgress = () => this.leadership?.advance() || this.notify(false);
   }
 
   get leaderEpoch(): number {
     return this.metadata.leaderEpoch;
   }
 
-  /** With one replica, whatever its log has committed. */
   get highWatermark(): number {
-    return this.log.committedOffset;
+    return this.log.highWatermark;
   }
 
-  /** The watcher is called when the high watermark rises, and when the partition goes away. */
-  watch(watcher: () => void): void {
-    this.log.durability.tracker.watch(watcher);
-  }
-
-  unwatch(watcher: () => void): void {
-    this.log.durability.tracker.unwatch(watcher);
+  get isInSync(): boolean {
+    return this.metadata.isr.includes(this.#context.nodeId);
   }
 
   /** Checks the leader epoch that a client believes in. -1 skips the check. */
@@ -48,57 +44,45 @@ export class Partition {
     return clientEpoch < this.leaderEpoch ? ErrorCode.FencedLeaderEpoch : ErrorCode.UnknownLeaderEpoch;
   }
 
-  endOfEpoch(epoch: number): EpochEnd {
-    return this.log.contents.epochs.endOf(epoch, { epoch: this.leaderEpoch, endOffset: this.log.endOffset });
+  /** For a request that only the leader answers. */
+  leadershipAt(clientEpoch: number): Leadership | ErrorCode {
+    return this.checkEpoch(clientEpoch) || (this.leadership ?? ErrorCode.NotLeaderOrFollower);
   }
 
-  /**
-   * Appends a batch that is known to be valid, and resolves when it may be acknowledged. The batch takes its place
-   * in the log before this returns, so calls keep their order.
-   */
-  append(batch: Batch, acks: Acks): Promise<Appended | Refusal> | Refusal {
-    const minInSync = this.config['min.insync.replicas'];
-    if (acks === 'all' && this.metadata.isr.length < minInSync) {
-      const message = `min.insync.replicas is ${minInSync}, but ${this.metadata.isr.length} replica is in sync.`;
-      return refusal(ErrorCode.NotEnoughReplicas, message);
-    }
-
-    const durable = acks === 'all' && !this.config['write.caching'];
-    const verdict = this.log.contents.producers.check(batch);
-    switch (verdict.kind) {
-      case 'next': {
-        const committed = this.log.append(batch, { leaderEpoch: this.leaderEpoch, durable });
-        const appended = { baseOffset: batch.baseOffset, maxTimestamp: batch.maxTimestamp };
-        return committed.then(() => appended, storageRefusal);
-      }
-      case 'duplicate':
-        return this.log.confirm(verdict.original.nextOffset, durable).then(() => verdict.original, storageRefusal);
-      case 'stale-epoch':
-        return refusal(
-          ErrorCode.InvalidProducerEpoch,
-          `Producer ${batch.producerId} sent epoch ${batch.producerEpoch}, but is at ${verdict.currentEpoch}.`,
-        );
-      case 'out-of-order':
-        return refusal(
-          ErrorCode.OutOfOrderSequenceNumber,
-          `Producer ${batch.producerId} sent sequence ${batch.baseSequence}, but ${verdict.expectedSequence} is next.`,
-        );
-    }
+  /** Takes the role that the metadata gives this broker. */
+  update(metadata: PartitionMetadata, config: TopicConfig): void {
+    const leads = metadata.leaderId === this.#context.nodeId;
+    if (metadata.leaderEpoch !== this.leaderEpoch) this.resign();
+    this.metadata = metadata;
+    this.config = config;
+    if (leads) (this.leadership ??= new Leadership(this, this.#context)).review();
+    // Back in the ISR under another leader, it holds all that consumers have seen.
+    else if (this.isInSync) this.log.contents.lostUpTo = 0;
+    this.notify(true);
   }
 
-  /** Every batch below the high watermark. The first may start before the log does. */
-  replay(): AsyncGenerator<Batch> {
-    return replayLog(this.log.contents, this.log.startOffset, this.highWatermark);
+  /** Fails the writes that wait, and has waiting fetches look again. */
+  resign(): void {
+    this.leadership?.end();
+    this.leadership = undefined;
+    this.notify(true);
   }
 
-  /** Resolves to the new start of the log, once that is durable. */
-  deleteRecordsBefore(offset: number): Promise<number | Refusal> {
-    return this.log.deleteBefore(offset).then(() => this.log.startOffset, storageRefusal);
+  advanceHighWatermark(offset: number): boolean {
+    const hasRisen = this.log.advanceHighWatermark(offset);
+    if (hasRisen) this.notify(true);
+    return hasRisen;
   }
-}
 
-function storageRefusal(error: unknown): Refusal {
-  if (error instanceof StorageError) return refusal(ErrorCode.KafkaStorageError, error.message);
-  if (error instanceof LogClosedError) return refusal(ErrorCode.NotLeaderOrFollower, error.message);
-  throw error;
+  watch(watcher: Watcher): void {
+    (this.#watchers ??= new Set()).add(watcher);
+  }
+
+  unwatch(watcher: Watcher): void {
+    this.#watchers?.delete(watcher);
+  }
+
+  notify(isVisible: boolean): void {
+    if (this.#watchers) for (const watcher of this.#watchers) watcher(isVisible);
+  }
 }

@@ -1,62 +1,191 @@
-import type { LogDirectory, PartitionId, PartitionLog, LogSettings } from '@millrace/log';
-import { resolveTopicConfig, type BrokerConfig } from '../config/index.ts';
+import type { LogDirectory, LogSettings, PartitionId, PartitionLog } from '@millrace/log';
+import { ErrorCode } from '@millrace/protocol';
+import { every, type MetricFamily } from '@millrace/service';
+import { resolveThrottleRates, resolveTopicConfig, type BrokerConfig } from '../config/index.ts';
+import type { ControllerClient } from '../controller/controller-client.ts';
 import type { MetadataImage, TopicMetadata } from '../controller/metadata-image.ts';
 import type { MetadataRecord } from '../controller/metadata-records.ts';
+import type { Environment } from '../environment.ts';
+import { Followers } from './followers.ts';
+import type { LeaderContext } from './in-sync-replicas.ts';
+import { IsrProposals } from './isr-proposals.ts';
+import type { Leadership } from './leadership.ts';
 import { logSettingsOf } from './log-settings.ts';
 import { Partition } from './partition.ts';
+import { replicationMetrics } from './replication-metrics.ts';
+import { Throttle } from './throttle.ts';
 
-/** The partitions on this broker, kept in step with the metadata. */
+export interface PartitionsOptions {
+  readonly config: BrokerConfig;
+  readonly environment: Environment;
+  readonly metadata: MetadataImage;
+  readonly controllerClient: ControllerClient;
+  readonly directories: readonly LogDirectory[];
+  readonly brokerEpoch: number;
+}
+
+/** How often leaders look for lagging followers, and for writes whose time is up. */
+const REVIEW_INTERVAL_MS = 250;
+
+/** The replicas on this broker, kept in step with the metadata. */
 export class Partitions {
   readonly directories: readonly LogDirectory[];
-  readonly #config: BrokerConfig;
-  readonly #metadata: MetadataImage;
-  readonly #byTopicId = new Map<string, Partition[]>();
+  readonly leaderThrottle: Throttle;
+  readonly #followerThrottle: Throttle;
+  readonly #options: PartitionsOptions;
+  readonly #byTopicId = new Map<string, Map<number, Partition>>();
+  readonly #followers: Followers;
+  readonly #proposals: IsrProposals;
+  readonly #leaderContext: LeaderContext;
+  /** Those that this broker leads and that have followers. */
+  readonly #reviewed = new Set<Partition>();
+  #stopReviews: (() => void) | undefined;
 
-  constructor(config: BrokerConfig, metadata: MetadataImage, directories: readonly LogDirectory[]) {
+  constructor(options: PartitionsOptions) {
+    const { config, environment, metadata, controllerClient, directories, brokerEpoch } = options;
+    const { clock, logger } = environment;
+    const { nodeId } = config;
+    this.#options = options;
     this.directories = directories;
-    this.#config = config;
-    this.#metadata = metadata;
-    for (const topic of metadata.topicsById.values()) this.#update(topic);
+    this.leaderThrottle = new Throttle(nodeId, clock);
+    this.#followerThrottle = new Throttle(nodeId, clock);
+    this.#followers = new Followers(metadata, environment, {
+      config,
+      brokerEpoch,
+      clock,
+      logger,
+      throttle: this.#followerThrottle,
+    });
+    this.#proposals = new IsrProposals({ brokerId: nodeId, brokerEpoch, clock, metadata, controllerClient });
+    const maxLagMs = config.values['replica.lag.time.max.ms'];
+    this.#leaderContext = {
+      nodeId,
+      brokerEpoch,
+      maxLagMs,
+      clock,
+      metadata,
+      propose: (proposal) => this.#proposals.add(proposal),
+    };
+
+    this.#deleteLogsOfRemovedTopics();
+    this.#updateTopics(metadata.topicsById.keys());
+    for (const log of this.#logs()) if (!this.#isAssigned(log.id)) this.#discard(log);
   }
 
-  get(topicName: string, index: number): Partition | undefined {
-    const topic = this.#metadata.topicsByName.get(topicName);
-    return topic && this.#byTopicId.get(topic.id)?.[index];
+  /** Gives the error code for a partition that this broker has no replica of. */
+  find(topic: TopicMetadata | undefined, index: number): Partition | ErrorCode {
+    if (!topic?.partitions[index]) return ErrorCode.UnknownTopicOrPartition;
+    return this.#byTopicId.get(topic.id)?.get(index) ?? ErrorCode.NotLeaderOrFollower;
   }
 
-  /** By index. Undefined for an unknown topic. */
-  ofTopicId(topicId: string): readonly Partition[] | undefined {
-    return this.#byTopicId.get(topicId);
+  /** Gives the error code unless this broker leads the partition, under the client's epoch if it names one. */
+  leadershipOf(topicName: string, index: number, clientEpoch = -1): Leadership | ErrorCode {
+    const partition = this.find(this.#options.metadata.topicsByName.get(topicName), index);
+    return typeof partition === 'number' ? partition : partition.leadershipAt(clientEpoch);
+  }
+
+  /** The replicas that may lack unsynced records which consumers have seen. */
+  withLostWrites(): { topicId: string; index: number }[] {
+    return this.#all()
+      .filter(({ log }) => log.contents.lostUpTo > log.endOffset)
+      .map(({ metadata: { topicId, index } }) => ({ topicId, index }));
   }
 
   /** Takes in a change that the image already shows. */
   apply(records: readonly MetadataRecord[]): void {
-    const { topicsById } = this.#metadata;
-    const changedIds = records.some(({ kind }) => kind === 'broker-config')
-      ? new Set(topicsById.keys())
-      : new Set<string>();
-    for (const record of records) if ('topicId' in record) changedIds.add(record.topicId);
+    const changesAll = records.some(({ kind }) => kind === 'broker-config');
+    const topicIds = new Set(changesAll ? this.#options.metadata.topicsById.keys() : []);
+    for (const record of records) if ('topicId' in record) topicIds.add(record.topicId);
+    this.#updateTopics(topicIds);
+    if (records.some(({ kind }) => kind === 'broker')) this.#review();
+  }
 
-    for (const topicId of changedIds) {
-      const topic = topicsById.get(topicId);
-      if (topic) this.#update(topic);
-      else this.#remove(topicId);
+  metrics(): MetricFamily[] {
+    return replicationMetrics(this.#all());
+  }
+
+  close(): void {
+    this.#stopReviews?.();
+    this.#proposals.close();
+    for (const partition of this.#all()) this.#stop(partition);
+  }
+
+  #all(): Partition[] {
+    return [...this.#byTopicId.values()].flatMap((partitions) => [...partitions.values()]);
+  }
+
+  #updateTopics(topicIds: Iterable<string>): void {
+    const { metadata, config, environment } = this.#options;
+    const rates = resolveThrottleRates(metadata.configLayers(config));
+    this.leaderThrottle.setRate(rates.leaderBytesPerSecond);
+    this.#followerThrottle.setRate(rates.followerBytesPerSecond);
+
+    const changed = [...topicIds];
+    // First, because a new topic may take the name, and so the folders, of one that went in the same change.
+    const removed = changed.filter((topicId) => !metadata.topicsById.has(topicId));
+    for (const topicId of removed) this.#removeTopic(topicId);
+    if (removed.length > 0) this.#deleteLogsOfRemovedTopics();
+    for (const topic of changed.flatMap((topicId) => metadata.topicsById.get(topicId) ?? [])) this.#updateTopic(topic);
+
+    if (this.#reviewed.size > 0)
+      this.#stopReviews ??= every(environment.clock, REVIEW_INTERVAL_MS, () => this.#review());
+  }
+
+  #updateTopic(topic: TopicMetadata): void {
+    const { metadata: image, config: brokerConfig } = this.#options;
+    const config = resolveTopicConfig(image.configLayers(brokerConfig, topic));
+    const settings = logSettingsOf(config);
+    const partitions = this.#byTopicId.get(topic.id) ?? new Map<number, Partition>();
+    this.#byTopicId.set(topic.id, partitions);
+
+    for (const metadata of topic.partitions) {
+      const { index, replicas } = metadata;
+      let partition = partitions.get(index);
+      if (!replicas.includes(brokerConfig.nodeId)) {
+        if (!partition) continue;
+        partitions.delete(index);
+        this.#stop(partition);
+        this.#discard(partition.log);
+        continue;
+      }
+      const id = { topicId: topic.id, topic: topic.name, partition: index };
+      partitions.set(
+        index,
+        (partition ??= new Partition(this.#openLog(id, settings), metadata, config, this.#leaderContext)),
+      );
+      partition.log.settings = settings;
+      partition.update(metadata, config);
+      this.#followers.update(partition);
+      if (partition.leadership && replicas.length > 1) this.#reviewed.add(partition);
+      else this.#reviewed.delete(partition);
     }
   }
 
-  #update(topic: TopicMetadata): void {
-    const config = resolveTopicConfig(this.#metadata.configLayers(this.#config, topic));
-    const settings = logSettingsOf(config);
-    const partitions = topic.partitions.map((metadata) => {
-      const known = this.#byTopicId.get(topic.id)?.[metadata.index];
-      const id = { topicId: topic.id, topic: topic.name, partition: metadata.index };
-      const partition = known ?? new Partition(this.#openLog(id, settings), metadata, config);
-      partition.metadata = metadata;
-      partition.config = config;
-      partition.log.settings = settings;
-      return partition;
-    });
-    this.#byTopicId.set(topic.id, partitions);
+  #removeTopic(topicId: string): void {
+    for (const partition of this.#byTopicId.get(topicId)?.values() ?? []) this.#stop(partition);
+    this.#byTopicId.delete(topicId);
+  }
+
+  #deleteLogsOfRemovedTopics(): void {
+    for (const { id } of this.#logs()) if (!this.#options.metadata.topicsById.has(id.topicId)) this.#delete(id);
+  }
+
+  #delete(id: PartitionId): void {
+    for (const directory of this.directories) directory.delete(id);
+  }
+
+  #logs(): PartitionLog[] {
+    return this.directories.flatMap(({ logs }) => [...logs]);
+  }
+
+  #review(): void {
+    for (const partition of this.#reviewed) partition.leadership?.review();
+  }
+
+  #stop(partition: Partition): void {
+    this.#followers.remove(partition);
+    this.#reviewed.delete(partition);
+    partition.resign();
   }
 
   #openLog(id: PartitionId, settings: LogSettings): PartitionLog {
@@ -66,10 +195,15 @@ export class Partitions {
     return directory.logOf(id, settings);
   }
 
-  #remove(topicId: string): void {
-    for (const { log } of this.#byTopicId.get(topicId) ?? []) {
-      for (const directory of this.directories) directory.delete(log.id);
-    }
-    this.#byTopicId.delete(topicId);
+  /** The topic lives on, and the replica may be given back to this broker, so its log is durably emptied first. */
+  #discard(log: PartitionLog): void {
+    log.onProgress = undefined;
+    void log.restartAt(0).then(() => {
+      if (!log.isClosed && !this.#isAssigned(log.id)) this.#delete(log.id);
+    });
+  }
+
+  #isAssigned({ topicId, partition }: PartitionId): boolean {
+    return this.#byTopicId.get(topicId)?.has(partition) ?? false;
   }
 }

@@ -2,12 +2,13 @@ import { ErrorCode } from '@millrace/protocol';
 import { readRecords } from '@millrace/records';
 import type { Clock, Logger } from '@millrace/service';
 import { isRefusal, refusal, type Refusal } from '../../refusal.ts';
-import type { Partition } from '../../replication/partition.ts';
+import type { Leadership } from '../../replication/leadership.ts';
 import { Alarms } from './alarms.ts';
 import { packBatches } from './pack-batches.ts';
 import type { Effect, Now, Reply, StateMachine, StoredRecord, Write } from './state-machine.ts';
 
-export type ShardPartition = Pick<Partition, 'append' | 'replay' | 'config'>;
+/** Its appends wait without a timeout: one that failed and was then committed would be missing from the state. */
+export type ShardPartition = Pick<Leadership, 'append' | 'replay' | 'config'>;
 
 export interface ShardOptions<State, R> {
   readonly machine: StateMachine<State, R>;

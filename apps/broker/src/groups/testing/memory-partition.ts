@@ -2,7 +2,7 @@ import type { ErrorCode } from '@millrace/protocol';
 import { readRecords, type Batch } from '@millrace/records';
 import type { TopicConfig } from '../../config/index.ts';
 import { refusal, type Refusal } from '../../refusal.ts';
-import type { Appended } from '../../replication/partition.ts';
+import type { Appended } from '../../replication/leadership.ts';
 import type { ShardPartition } from '../runtime/shard-runtime.ts';
 import { decodeRecord, type GroupRecord } from '../state/records.ts';
 

@@ -144,7 +144,7 @@ export class World {
       logger: silentLogger,
       metadata: this.#controller.image,
       controller: this.#controller,
-      partitions: { get: (topic) => (topic === OFFSETS_TOPIC ? log : undefined) },
+      partitions: { leadershipOf: () => log },
       randomUuid: () => String(++this.#lastId),
     });
     groups.start();
