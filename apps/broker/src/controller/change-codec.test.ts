@@ -1,7 +1,6 @@
-import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { decodeChanges, encodeChange } from './change-codec.ts';
+import { ChangeDecoder, encodeChange } from './change-codec.ts';
 import { MAX_ENTRY_BYTES } from './metadata-log.ts';
 import { METADATA_RECORDS } from './metadata-records.ts';
 
@@ -12,13 +11,17 @@ const struct = (fields) => fc.record(fields, { noNullPrototype: true });
 const overrides = fc.array(struct({ name: text, value: text }));
 
 const FIELDS = {
-  cluster: { clusterId: text },
   broker: {
     nodeId: int32,
+    brokerEpoch: fc.maxSafeNat(),
+    incarnationId: uuid,
+    isFenced: fc.boolean(),
+    hasLeft: fc.boolean(),
     rack: fc.option(text),
     endpoints: fc.array(struct({ listenerName: text, host: text, port: int32 })),
     directoryIds: fc.array(uuid),
   },
+  'broker-removed': { nodeId: int32 },
   topic: { topicId: uuid, name: text },
   'topic-removed': { topicId: uuid },
   partition: {
@@ -28,6 +31,11 @@ const FIELDS = {
     isr: fc.array(int32),
     leaderId: int32,
     leaderEpoch: int32,
+    partitionEpoch: int32,
+    elr: fc.array(int32),
+    minIsr: int32,
+    movingFrom: fc.array(int32),
+    movingTo: fc.array(int32),
   },
   'topic-config': { topicId: uuid, overrides },
   'broker-config': { nodeId: int32, overrides },
@@ -37,7 +45,11 @@ const FIELDS = {
 const anyRecord = fc.oneof(
   ...Object.keys(METADATA_RECORDS).map((kind) => struct({ kind: fc.constant(kind), ...FIELDS[kind] })),
 );
-const decode = (entries) => Readable.from(decodeChanges(Readable.from(entries))).toArray();
+
+function decode(entries) {
+  const decoder = new ChangeDecoder();
+  return entries.map((entry) => decoder.push(entry)).filter(Boolean);
+}
 
 function recordOfSize(bytes) {
   const lengths = [...Array(Math.floor(bytes / 30_000)).fill(30_000), bytes % 30_000];
@@ -48,37 +60,34 @@ function recordOfSize(bytes) {
   };
 }
 
-test('changes come back as they went in', async () => {
-  const property = fc.asyncProperty(
-    fc.array(fc.array(anyRecord, { minLength: 1 }), { maxLength: 4 }),
-    async (changes) => {
-      expect(await decode(changes.flatMap((change) => encodeChange(change)))).toEqual(changes);
-    },
-  );
-  await fc.assert(property, { seed: 1, numRuns: 200 });
+test('changes come back as they went in', () => {
+  const property = fc.property(fc.array(fc.array(anyRecord), { maxLength: 4 }), (changes) => {
+    expect(decode(changes.flatMap((change) => encodeChange(change)))).toEqual(changes);
+  });
+  fc.assert(property, { seed: 1, numRuns: 200 });
 });
 
-test('entries stay within their limit, and a change that lacks its last ones is left out', async () => {
+test('entries stay within their limit, and a change that lacks its last ones is left out', () => {
   const largeRecord = fc.integer({ min: MAX_ENTRY_BYTES / 4, max: MAX_ENTRY_BYTES - 1000 }).map(recordOfSize);
   const largeChange = fc.array(largeRecord, { minLength: 4, maxLength: 6 });
-  const property = fc.asyncProperty(largeChange, anyRecord, fc.nat(), async (change, next, cut) => {
+  const property = fc.property(largeChange, anyRecord, fc.nat(), (change, next, cut) => {
     const entries = encodeChange(change);
     expect(Math.max(...entries.map(({ length }) => length))).toBeLessThanOrEqual(MAX_ENTRY_BYTES);
-    expect(await decode(entries)).toEqual([change]);
+    expect(decode(entries)).toEqual([change]);
 
     const torn = entries.slice(0, 1 + (cut % (entries.length - 1)));
-    expect(await decode(torn)).toEqual([]);
-    expect(await decode([...torn, ...encodeChange([next])])).toEqual([[next]]);
+    expect(decode(torn)).toEqual([]);
+    expect(decode([...torn, ...encodeChange([next])])).toEqual([[next]]);
   });
-  await fc.assert(property, { seed: 1, numRuns: 20 });
+  fc.assert(property, { seed: 1, numRuns: 20 });
 });
 
 test('a record that no entry could hold is an error', () => {
   expect(() => encodeChange([recordOfSize(MAX_ENTRY_BYTES)])).toThrow('too large');
 });
 
-test('a record of an unknown kind is an error, not skipped', async () => {
-  const [entry] = encodeChange([{ kind: 'cluster', clusterId: 'c' }]);
-  entry.write('mystery', entry.indexOf('cluster'));
-  await expect(decode([entry])).rejects.toThrow('unknown kind mystery');
+test('a record of an unknown kind is an error, not skipped', () => {
+  const [entry] = encodeChange([{ kind: 'producer-ids', nextProducerId: 1 }]);
+  entry.write('mystery-kind', entry.indexOf('producer-ids'));
+  expect(() => decode([entry])).toThrow('unknown kind mystery');
 });

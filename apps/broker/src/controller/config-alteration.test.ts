@@ -59,6 +59,13 @@ test("the cluster's default does not take on this broker's override", () => {
   expect(cluster.image.brokerOverrides(ALL_BROKERS).get('log.cleanup.policy')).toBe('delete');
 });
 
+test("another broker's configuration can be changed", () => {
+  const { alter, cluster } = setUp();
+  cluster.register(2);
+  expect(alter(resource(ResourceType.Broker, '2')(set('log.retention.ms', '9')))).toEqual([undefined]);
+  expect([1, 2].map((nodeId) => cluster.image.brokerOverrides(nodeId).size)).toEqual([0, 1]);
+});
+
 test('replacing drops the keys that are not named, but never compaction of the offsets topic', () => {
   const { decide, cluster, overrides } = setUp();
   const configs = [{ name: 'segment.ms', value: '7' }];
@@ -86,6 +93,7 @@ test.each([
   [[orders(set('retention.ms', '1')), orders(set('segment.ms', '1'))], 'InvalidRequest'],
   [[thisBroker(set('node.id', '2'))], 'InvalidRequest'],
   [[thisBroker(set(`ssl.${LONG}`, '2'))], 'InvalidRequest'],
+  [[thisBroker(set('min.insync.replicas', '1'))], 'InvalidRequest'],
   [[allBrokers(set('log.retention.ms', '0'))], 'InvalidRequest'],
   [[resource(ResourceType.Broker, '2')()], 'InvalidRequest'],
   [[resource(ResourceType.Broker, LONG)()], 'InvalidRequest'],

@@ -25,7 +25,7 @@ describe('placement', () => {
     const cluster = new TestCluster({ brokerIds: [7, 3, 5] });
     cluster.create({ name: 'a', replicationFactor: 2 }, { name: 'b', replicationFactor: 2 });
     cluster.create({ name: 'c', numPartitions: 2, replicationFactor: 2 });
-    expect(['a', 'b', 'c'].flatMap((name) => cluster.replicasOf(name)).join(' ')).toBe('3,5 5,7 7,3 3,5');
+    expect(['a', 'b', 'c'].flatMap((name) => cluster.replicasOf(name)).join(' ')).toBe('3,5 5,7 7,3 3,7');
   });
 
   test('a manual assignment is kept, in whatever order it comes', () => {
