@@ -261,3 +261,12 @@ test('clients are never sent to a fenced broker', async () => {
   expect(['b', 'a'].map(locate)).toMatchObject([{ nodeId: 1 }, { errorCode: ErrorCode.CoordinatorNotAvailable }]);
   expect(['millrace_fenced_brokers', 'millrace_offline_partitions'].map((name) => metric(one, name))).toEqual([1, 2]);
 });
+
+test.each([
+  [{}, []],
+  [{ 'broker.rack': 'east' }, ['Replicas of a partition share a rack']],
+])('creating a topic on brokers with %j warns of %j', async (properties, warnings) => {
+  const [world, one] = await ControlWorld.start(2, properties);
+  await create(one);
+  expect(world.warnings).toEqual(warnings);
+});

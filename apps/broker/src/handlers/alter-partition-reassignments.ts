@@ -7,6 +7,7 @@ import { permission } from '../dispatch/permission.ts';
 import type { NodeServices } from '../services.ts';
 
 export const alterPartitionReassignments = handle(AlterPartitionReassignments, {
+  maxVersion: 0,
   runsOnController: true,
   requires: () => permission('alter', 'cluster'),
   refuse: ({ topics }, refused) => ({

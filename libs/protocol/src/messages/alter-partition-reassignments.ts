@@ -1,12 +1,13 @@
 import { defineApi, type RequestOf, type ResponseOf } from '../schema/define-api.ts';
-import { array, errorCode, errorMessage, int32, string } from '../schema/field-types.ts';
+import { array, boolean, errorCode, errorMessage, int32, string } from '../schema/field-types.ts';
 
 export const AlterPartitionReassignments = defineApi({
   key: 45,
   name: 'AlterPartitionReassignments',
-  versions: { min: 0, max: 0, flexibleSince: 0 },
+  versions: { min: 0, max: 1, flexibleSince: 0 },
   request: {
     timeoutMs: int32().default(60_000),
+    allowReplicationFactorChange: boolean().since(1, { default: true }),
     topics: array({
       name: string(),
       partitions: array({
@@ -18,6 +19,7 @@ export const AlterPartitionReassignments = defineApi({
   },
   response: {
     throttleTimeMs: int32().default(0),
+    allowReplicationFactorChange: boolean().since(1, { default: true }),
     errorCode: errorCode(),
     errorMessage: errorMessage(),
     responses: array({

@@ -234,11 +234,13 @@ test('whoever may be elected holds every committed record', () => {
         expect(after.isr.includes(after.leaderId)).toBe(after.isr.length > 0);
         expect(after.leaderEpoch - before.leaderEpoch).toBe(Number(after.leaderId !== leaderId));
         expect(after.partitionEpoch - before.partitionEpoch).toBe(Number(after !== before));
-        if (after.isr.length === 0) expect(after.elr.filter((candidate) => !isFenced(candidate))).toEqual([]);
-        if (name !== 'wipe' && isr.length + before.elr.length > 0)
-          expect(after.isr.length + after.elr.length).toBeGreaterThan(0);
-        if (['move', 'cancel', 'join'].includes(name))
-          expect(after.isr.length).toBeGreaterThanOrEqual(Math.min(isr.length, after.minIsr));
+        const hasCandidate = (partition) => partition.isr.length + partition.elr.length > 0;
+        const hasShrunk = after.isr.length < Math.min(isr.length, after.minIsr);
+        expect({
+          isNeedlesslyOffline: after.isr.length === 0 && !after.elr.every(isFenced),
+          lostLastCandidate: name !== 'wipe' && hasCandidate(before) && !hasCandidate(after),
+          fellBelowMinimum: ['move', 'cancel', 'join'].includes(name) && hasShrunk,
+        }).toEqual({ isNeedlesslyOffline: false, lostLastCandidate: false, fellBelowMinimum: false });
         // The leader commits another record whenever it may.
         if (after.isr.length >= after.minIsr) holders = new Set(after.isr);
       }
