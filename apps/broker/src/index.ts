@@ -1,1 +1,2 @@
+export { logLevelOf } from './config/index.ts';
 export { startBroker, type RunningBroker } from './start-broker.ts';

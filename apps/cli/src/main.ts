@@ -1,8 +1,9 @@
 #!/usr/bin/env node
 import { Command, Option } from 'commander';
 import manifest from '../../../package.json' with { type: 'json' };
-import { brokerProperties, type DevOptions, devProperties, parseDataDir, parsePortOffset } from './properties.ts';
-import { runBroker } from './run-broker.ts';
+import { devNodes, type DevOptions, parseBrokerCount, parseDataDir, parsePortOffset } from './dev-nodes.ts';
+import { brokerProperties } from './properties.ts';
+import { runNodes } from './run-nodes.ts';
 
 const program = new Command('millrace').description(manifest.description).version(manifest.version);
 
@@ -12,11 +13,12 @@ const override = new Option('--override <key=value>', 'set a configuration key; 
 
 program
   .command('dev')
-  .description('run a broker for development, on loopback')
+  .description('run a broker or a cluster for development, on loopback')
   .option('--data-dir <dir>', 'where the data is kept', parseDataDir, '.millrace')
   .option('--port-offset <n>', 'add this to every port', parsePortOffset, 0)
+  .option('--brokers <n>', 'how many brokers to run', parseBrokerCount, 1)
   .addOption(override)
-  .action((options: DevOptions) => runBroker(() => devProperties(options)));
+  .action((options: DevOptions) => runNodes(() => devNodes(options)));
 
 program
   .command('broker')
@@ -24,7 +26,7 @@ program
   .argument('[file.properties]', "a file with Kafka's broker keys")
   .addOption(override)
   .action((file: string | undefined, options: { override?: string[] }) =>
-    runBroker(() => brokerProperties(file, process.env, options.override)),
+    runNodes(() => [brokerProperties(file, process.env, options.override)]),
   );
 
 await program.parseAsync();

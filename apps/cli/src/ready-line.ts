@@ -1,17 +1,25 @@
 import { type Endpoint, formatEndpoint, parseEndpoint, type Properties } from '@millrace/service';
-import { LOOPBACK } from './properties.ts';
+import { LOOPBACK } from './dev-nodes.ts';
 
-export function readyLine({ listeners, adminPort }: BoundPorts, properties: Properties): string {
-  const ready = `Millrace broker ready on ${listeners.map((listener) => url(listener.name, listener)).join(',')}`;
-  if (adminPort === undefined) return ready;
-
-  const host = parseEndpoint(properties['admin.listener'] ?? '')?.host ?? LOOPBACK;
-  return `${ready}, health and metrics on ${url('http', { host, port: adminPort })}`;
+export function readyLine(nodes: readonly BoundNode[]): string {
+  const listeners = nodes.flatMap((node) => node.listeners.map((listener) => url(listener.name, listener)));
+  const adminUrls = nodes.flatMap(({ adminPort: port, properties }) => {
+    const host = parseEndpoint(properties['admin.listener'] ?? '')?.host ?? LOOPBACK;
+    return port === undefined ? [] : url('http', { host, port });
+  });
+  const ready = `Millrace ${subjectOf(nodes)} ready on ${listeners.join(',')}`;
+  return adminUrls.length === 0 ? ready : `${ready}, health and metrics on ${adminUrls.join(',')}`;
 }
 
-interface BoundPorts {
+interface BoundNode {
+  readonly properties: Properties;
   readonly listeners: readonly (Endpoint & { readonly name: string })[];
   readonly adminPort: number | undefined;
+}
+
+function subjectOf(nodes: readonly BoundNode[]): string {
+  if (nodes.length > 1) return `cluster of ${nodes.length} brokers`;
+  return /broker/i.test(nodes[0]?.properties['process.roles'] ?? 'broker') ? 'broker' : 'controller';
 }
 
 function url(scheme: string, { host, port }: Endpoint): string {

@@ -53,6 +53,8 @@ export class ClusterNode {
     const locked = config.isBroker ? lockDataDirectories(startUp) : [];
     const controlPlane = (this.controlPlane = await startControlPlane(startUp, locked));
     if (config.isBroker) this.broker = await startBrokerRole(startUp, controlPlane, locked);
+    else await startUp.waitFor('a majority of the controller quorum', controlPlane.services.quorum.whenJoined());
+    await controlPlane.services.quorum.standForVoter();
     this.#waitingFor = undefined;
     this.#environment.logger.info(
       { nodeId: config.nodeId, clusterId: controlPlane.services.quorum.clusterId },

@@ -28,6 +28,10 @@ export class Reader {
     return ((this.#buffer[at]! << 24) >> 16) | this.#buffer[at + 1]!;
   }
 
+  uint16(): number {
+    return this.int16() & 0xffff;
+  }
+
   int32(): number {
     const at = this.#advance(4);
     const buffer = this.#buffer;

@@ -54,6 +54,11 @@ export class Writer {
     this.#slab[at + 1] = value;
   }
 
+  uint16(value: number): void {
+    if (!(value >= 0 && value <= 0xffff)) this.fail(`${value} is not a uint16`);
+    this.int16((value << 16) >> 16);
+  }
+
   int32(value: number): void {
     if (!(value >= -0x8000_0000 && value <= 0x7fff_ffff)) this.fail(`${value} is not an int32`);
     const at = this.#advance(4);

@@ -18,6 +18,10 @@ export function int16(): Field<number> {
   return field({ kind: 'int16' }, 0);
 }
 
+export function uint16(): Field<number> {
+  return field({ kind: 'uint16' }, 0);
+}
+
 export function int32(): Field<number> {
   return field({ kind: 'int32' }, 0);
 }

@@ -56,7 +56,7 @@ export type WireType =
   | { readonly kind: 'array'; readonly element: FieldLayout }
   | { readonly kind: 'struct'; readonly fields: Fields };
 
-type FixedSizeKind = 'boolean' | 'int8' | 'int16' | 'int32' | 'int64' | 'bigInt64' | 'uuid';
+type FixedSizeKind = 'boolean' | 'int8' | 'int16' | 'uint16' | 'int32' | 'int64' | 'bigInt64' | 'uuid';
 
 export interface AnyField {
   readonly types: { value: unknown; input: unknown; optional: boolean };

@@ -55,6 +55,7 @@ const PRIMITIVES = {
   boolean: fc.boolean(),
   int8: fc.integer({ min: -0x80, max: 0x7f }),
   int16: fc.integer({ min: -0x8000, max: 0x7fff }),
+  uint16: fc.integer({ min: 0, max: 0xffff }),
   int32: fc.integer(),
   int64: fc.maxSafeInteger(),
   bigInt64: fc.bigInt({ min: -(2n ** 63n), max: 2n ** 63n - 1n }),
