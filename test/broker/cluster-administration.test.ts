@@ -18,7 +18,7 @@ async function startCluster() {
   const offset = await freePortOffset(NODE_IDS);
   const voters = NODE_IDS.map((id) => `${id}@127.0.0.1:${offset + id}`).join();
   const brokers = NODE_IDS.map((id) => new BrokerProcess({ 'node.id': id, 'controller.quorum.voters': voters }, {}));
-  onTestFinished(async () => void (await Promise.all(brokers.map((broker) => broker.close()))));
+  for (const broker of brokers) onTestFinished(() => broker.close());
   await Promise.all(brokers.map((broker) => broker.start()));
   return brokers;
 }
