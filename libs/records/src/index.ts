@@ -6,5 +6,5 @@ export { checkBatch } from './check-batch.ts';
 export { compress, decompress } from './compression/codecs.ts';
 export { crc32c } from './crc32c.ts';
 export { CorruptRecordsError, DecompressionLimitError } from './errors.ts';
-export { readRecords, type LogRecord, type RecordHeader } from './read-records.ts';
+export { forEachRecord, readRecords, type LogRecord, type RecordHeader } from './read-records.ts';
 export { filterBatch, recompress, type FilterOptions } from './rewrite-batch.ts';

@@ -1,7 +1,7 @@
 import {
   Batch,
   checkBatch,
-  readRecords,
+  forEachRecord,
   recompress,
   type BatchFault,
   type BatchRules,
@@ -36,6 +36,10 @@ export function findRecord(
   offset: number,
   maxBytes: number,
 ): RecordPosition | undefined {
-  const found = readRecords(batch, maxBytes).find((record) => record.offset >= offset && record.timestamp >= timestamp);
-  return found && { offset: found.offset, timestamp: found.timestamp };
+  let found: RecordPosition | undefined;
+  forEachRecord(batch, maxBytes, (record) => {
+    if (record.offset >= offset && record.timestamp >= timestamp)
+      found ??= { offset: record.offset, timestamp: record.timestamp };
+  });
+  return found;
 }

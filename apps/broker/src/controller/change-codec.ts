@@ -18,7 +18,8 @@ export function encodeChange(records: Iterable<MetadataRecord>): Buffer[] {
   for (const record of records) {
     const value = messageOf(record.kind).encodeVersioned(record as never);
     const size = value.length + FRAMING_BYTES;
-    if (size > MAX_ENTRY_BYTES - FRAMING_BYTES) throw new RangeError(`A ${record.kind} record of ${size} bytes is too large.`);
+    if (size > MAX_ENTRY_BYTES - FRAMING_BYTES)
+      throw new RangeError(`A ${record.kind} record of ${size} bytes is too large.`);
     if (size > room) {
       pieces.push([]);
       room = MAX_ENTRY_BYTES - FRAMING_BYTES;
@@ -45,6 +46,7 @@ export async function* decodeChanges(entries: AsyncIterable<Buffer>): AsyncGener
 }
 
 function messageOf(kind: string): Message {
-  if (!Object.hasOwn(METADATA_RECORDS, kind)) throw new Error(`The metadata log has a record of the unknown kind ${kind}.`);
+  if (!Object.hasOwn(METADATA_RECORDS, kind))
+    throw new Error(`The metadata log has a record of the unknown kind ${kind}.`);
   return METADATA_RECORDS[kind as RecordKind] as unknown as Message;
 }

@@ -1,4 +1,14 @@
-import { array, defineMessage, int32, int64, string, uuid, type Fields, type Message, type MessageOf } from '@millrace/protocol';
+import {
+  array,
+  defineMessage,
+  int32,
+  int64,
+  string,
+  uuid,
+  type Fields,
+  type Message,
+  type MessageOf,
+} from '@millrace/protocol';
 
 function defineRecord<F extends Fields>(name: string, fields: F): Message<F> {
   return defineMessage({ name, versions: { min: 0, max: 0, flexibleSince: 0 }, fields });
@@ -44,7 +54,9 @@ export const ALL_BROKERS = -1;
 
 export type RecordKind = keyof typeof METADATA_RECORDS;
 
-export type RecordOf<Kind extends RecordKind> = { readonly kind: Kind } & Readonly<MessageOf<(typeof METADATA_RECORDS)[Kind]>>;
+export type RecordOf<Kind extends RecordKind> = { readonly kind: Kind } & Readonly<
+  MessageOf<(typeof METADATA_RECORDS)[Kind]>
+>;
 
 export type MetadataRecord = { [Kind in RecordKind]: RecordOf<Kind> }[RecordKind];
 

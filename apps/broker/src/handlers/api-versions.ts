@@ -9,7 +9,8 @@ export function apiVersions(others: readonly Handler[]): Handler<typeof ApiVersi
     maxVersion: 4,
     requires: () => [],
     answer({ clientSoftwareName, clientSoftwareVersion }, _services, { version }) {
-      const isValid = version < 3 || (SOFTWARE_NAME.test(clientSoftwareName) && SOFTWARE_NAME.test(clientSoftwareVersion));
+      const isValid =
+        version < 3 || (SOFTWARE_NAME.test(clientSoftwareName) && SOFTWARE_NAME.test(clientSoftwareVersion));
       return isValid ? { apiKeys } : { errorCode: ErrorCode.InvalidRequest, apiKeys: [] };
     },
   });

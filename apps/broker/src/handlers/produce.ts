@@ -38,7 +38,12 @@ export const produce = handle(Produce, {
         const outcome =
           topicRefusal ??
           (partition
-            ? appendFromClient(partition, records, { acks: acks!, allowsZstd, inlineUntilMs, connection: call.connection }, services)
+            ? appendFromClient(
+                partition,
+                records,
+                { acks: acks!, allowsZstd, inlineUntilMs, connection: call.connection },
+                services,
+              )
             : UNKNOWN_PARTITION);
         if (outcome instanceof Promise) waits.push(outcome.then((result) => report(response, result, partition, call)));
         else report(response, outcome, partition, call);
@@ -51,7 +56,9 @@ export const produce = handle(Produce, {
     if (acks !== 'none') return { responses };
 
     // Closing is the only way to tell a producer that wants no answers that it should refresh its metadata.
-    const failed = responses.flatMap((topic) => topic.partitionResponses).find(({ errorCode }) => errorCode !== ErrorCode.None);
+    const failed = responses
+      .flatMap((topic) => topic.partitionResponses)
+      .find(({ errorCode }) => errorCode !== ErrorCode.None);
     if (failed) call.connection.close(`a write with acks=0 failed with ${errorName(failed.errorCode)}`);
     return undefined;
   },
@@ -60,7 +67,8 @@ export const produce = handle(Produce, {
 const UNKNOWN_PARTITION = refusal(ErrorCode.UnknownTopicOrPartition, 'This broker has no such topic or partition.');
 
 function checkRequest(topic: string, acks: Acks | undefined, { version }: Call): Refusal | undefined {
-  if (version < FIRST_VERSION_WITH_BATCHES) return refusal(ErrorCode.UnsupportedVersion, 'Message sets are not supported.');
+  if (version < FIRST_VERSION_WITH_BATCHES)
+    return refusal(ErrorCode.UnsupportedVersion, 'Message sets are not supported.');
   if (!acks) return refusal(ErrorCode.InvalidRequiredAcks, 'acks must be 0, 1 or -1.');
   if (isInternalTopic(topic)) return refusal(ErrorCode.InvalidTopicException, `Clients may not write to ${topic}.`);
   return undefined;
@@ -71,7 +79,12 @@ function unanswered(index: number): PartitionResponse {
   return { index, errorCode: ErrorCode.None, errorMessage: null, recordErrors: [], ...offsets };
 }
 
-function report(response: PartitionResponse, result: Appended | BatchRefusal, partition: Partition | undefined, { version }: Call): void {
+function report(
+  response: PartitionResponse,
+  result: Appended | BatchRefusal,
+  partition: Partition | undefined,
+  { version }: Call,
+): void {
   if (partition) response.logStartOffset = partition.log.startOffset;
   if (!isRefusal(result)) {
     response.baseOffset = result.baseOffset;
@@ -82,5 +95,6 @@ function report(response: PartitionResponse, result: Appended | BatchRefusal, pa
   const isUnknownToClient = errorCode === ErrorCode.KafkaStorageError && version < FIRST_VERSION_WITH_STORAGE_ERRORS;
   response.errorCode = isUnknownToClient ? ErrorCode.NotLeaderOrFollower : errorCode;
   response.errorMessage = errorMessage;
-  if (recordIndex !== undefined) response.recordErrors = [{ batchIndex: recordIndex, batchIndexErrorMessage: errorMessage }];
+  if (recordIndex !== undefined)
+    response.recordErrors = [{ batchIndex: recordIndex, batchIndexErrorMessage: errorMessage }];
 }

@@ -6,8 +6,11 @@ import { descriptorOf } from './socket-handle.ts';
 /** Below it, copying a region in with its neighbours is cheaper than a system call of its own. */
 const MIN_SENDFILE_BYTES = 32 << 10;
 const COPY_BYTES = 64 << 10;
-const MAX_WRITE_BYTES = 256 << 10;
+const GATHER_BYTES = 256 << 10;
 const CONGESTED_BYTES = 64 << 10;
+
+/** Where the small chunks of one write are put together. All connections share it. */
+let gathered = Buffer.allocUnsafeSlow(GATHER_BYTES);
 
 export interface WriterEvents {
   /** The socket took some bytes. */
@@ -80,14 +83,29 @@ export class ResponseWriter {
     const first = this.#queue[this.#next]!;
     if (isLargeRegion(first)) return this.#sendRegion(first);
 
-    const parts: Buffer[] = [];
+    const isAlone = this.#next === this.#queue.length - 1;
+    if (!(first instanceof FileRegion) && (isAlone || first.length > GATHER_BYTES)) {
+      this.#finish(first);
+      return void this.#socket.write(first, this.#onWritten);
+    }
+
     let size = 0;
-    for (let chunk; size < MAX_WRITE_BYTES && (chunk = this.#queue[this.#next]) && !isLargeRegion(chunk);) {
-      parts.push(chunk instanceof FileRegion ? chunk.read() : chunk);
+    for (
+      let chunk;
+      (chunk = this.#queue[this.#next]) && !isLargeRegion(chunk) && size + chunk.length <= GATHER_BYTES;
+    ) {
+      if (chunk instanceof FileRegion) chunk.read(gathered.subarray(size, size + chunk.length));
+      else gathered.set(chunk, size);
       size += chunk.length;
       this.#finish(chunk);
     }
-    this.#socket.write(parts.length === 1 ? parts[0]! : Buffer.concat(parts, size), this.#onWritten);
+    this.#writeGathered(size);
+  }
+
+  #writeGathered(size: number): void {
+    this.#socket.write(gathered.subarray(0, size), this.#onWritten);
+    // A socket that could not take all of it keeps the buffer.
+    if (this.#socket.writableLength > 0) gathered = Buffer.allocUnsafeSlow(GATHER_BYTES);
   }
 
   #sendRegion(region: FileRegion): void {
@@ -95,7 +113,7 @@ export class ResponseWriter {
     if (sent === 0) {
       // The callback of an ordinary write is how Node says that a full socket has room again.
       sent = Math.min(COPY_BYTES, region.length - this.#regionSent);
-      this.#socket.write(region.read(this.#regionSent, sent), this.#onWritten);
+      this.#socket.write(region.read(Buffer.allocUnsafe(sent), this.#regionSent), this.#onWritten);
     }
     this.#regionSent += sent;
     if (this.#regionSent === region.length) this.#finish(region);

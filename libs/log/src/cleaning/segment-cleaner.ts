@@ -1,4 +1,4 @@
-import { filterBatch, readRecords, type Batch, type LogRecord } from '@millrace/records';
+import { filterBatch, forEachRecord, type Batch, type LogRecord } from '@millrace/records';
 import type { Disk } from '../disk/disk.ts';
 import { cleanedFileName } from '../segments/file-names.ts';
 import { FilePool } from '../segments/file-pool.ts';
@@ -55,12 +55,12 @@ export class SegmentCleaner {
       for (const batch of batchesOf(folder, job)) {
         if (batch.nextOffset <= endOffset) continue;
         if (memoryBytes >= job.maxMemoryBytes || latestOffsets.size >= MAX_KEYS) return;
-        for (const { key, offset } of readRecords(batch, MAX_DECOMPRESSED_BYTES)) {
-          if (!key) continue;
+        forEachRecord(batch, MAX_DECOMPRESSED_BYTES, ({ key, offset }) => {
+          if (!key) return;
           const knownCount = latestOffsets.size;
           latestOffsets.set(key.toString('latin1'), offset);
           if (latestOffsets.size > knownCount) memoryBytes += key.length + MAP_ENTRY_OVERHEAD_BYTES;
-        }
+        });
         endOffset = batch.nextOffset;
       }
     });

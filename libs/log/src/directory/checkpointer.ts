@@ -98,7 +98,7 @@ export class Checkpointer {
         await new Promise<void>((go) => clock.soon(go));
     }
 
-    await failStop.guard(() => disk.sync([...new Set(captures.flatMap(({ sync }) => sync.paths))]));
+    await failStop.guard(() => disk.sync([...new Set(captures.flatMap(({ sync }) => sync.paths))], this.#options.path));
     for (const { sync } of captures) sync.done();
 
     const bytes = encodeCheckpoint(

@@ -208,7 +208,7 @@ export class LogDirectory {
     const syncs = Array.from(this.#wantingSync, (log) => log.pendingSync());
     this.#wantingSync.clear();
     const paths = new Set(syncs.flatMap((sync) => sync.paths));
-    await this.#failStop.guard(() => this.#locked.disk.sync([...paths]));
+    await this.#failStop.guard(() => this.#locked.disk.sync([...paths], this.path));
     for (const sync of syncs) sync.done();
   }
 

@@ -16,8 +16,11 @@ export interface Disk {
   rename(from: string, to: string): void;
   /** Removes a file or a tree, if it is there. */
   remove(path: string): Promise<void>;
-  /** Makes files and directory entries durable, or throws a SyncError. Paths removed meanwhile are passed over. */
-  sync(paths: readonly string[]): Promise<void>;
+  /**
+   * Makes files and directory entries durable, or throws a SyncError. Paths removed meanwhile are passed over.
+   * Naming the locked directory that holds them all allows for a quicker way with many.
+   */
+  sync(paths: readonly string[], root?: string): Promise<void>;
   /** Creates a file of zeros whose blocks are really allocated. */
   allocate(path: string, size: number): Promise<void>;
   /** Brings a range of a file into the page cache. */

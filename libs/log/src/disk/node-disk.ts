@@ -5,11 +5,13 @@ import { promisify } from 'node:util';
 import { SyncError, systemErrorCode } from '../errors.ts';
 import type { Disk, DiskFile } from './disk.ts';
 import { NodeFile } from './node-file.ts';
-import { loadSystemCalls, type SystemCalls } from './system-calls.ts';
+import { hasReliableSyncfs, loadSystemCalls, type SystemCalls } from './system-calls.ts';
 
 /** Node has four threads for files, and one always stays free for the journal's sync. */
 const BACKGROUND_THREADS = 3;
 const THREADS_PER_SYNC = 2;
+/** From here on, one sync of the whole file system beats one for each path. */
+const MANY_PATHS = 200;
 const PIECE_BYTES = 1 << 20;
 const BOOT_ID_PATH = '/proc/sys/kernel/random/boot_id';
 
@@ -20,6 +22,7 @@ export class NodeDisk implements Disk {
   readonly bootId = fs.existsSync(BOOT_ID_PATH) ? fs.readFileSync(BOOT_ID_PATH, 'utf8').trim() : undefined;
   readonly #discardedReads = Buffer.allocUnsafeSlow(PIECE_BYTES);
   readonly #waitingForThread: (() => void)[] = [];
+  readonly #lockDescriptors = new Map<string, number>();
   #busyThreads = 0;
   #systemCalls: SystemCalls | undefined;
   readonly #system = (): SystemCalls => (this.#systemCalls ??= loadSystemCalls());
@@ -56,14 +59,18 @@ export class NodeDisk implements Disk {
     return this.#inBackground(() => rm(path, { recursive: true, force: true }));
   }
 
-  async sync(paths: readonly string[]): Promise<void> {
-    const remaining = paths.values();
-    const syncRemaining = async (): Promise<void> => {
-      for (const path of remaining) await this.#withDescriptor(path, fsync);
-    };
-    await Promise.all(Array.from({ length: THREADS_PER_SYNC }, syncRemaining)).catch((cause: unknown) => {
+  async sync(paths: readonly string[], root?: string): Promise<void> {
+    try {
+      if (root !== undefined && paths.length >= MANY_PATHS && hasReliableSyncfs(root))
+        return await this.#syncFileSystem(root);
+      const remaining = paths.values();
+      const syncRemaining = async (): Promise<void> => {
+        for (const path of remaining) await this.#withDescriptor(path, fsync);
+      };
+      await Promise.all(Array.from({ length: THREADS_PER_SYNC }, syncRemaining));
+    } catch (cause) {
       throw new SyncError(cause);
-    });
+    }
   }
 
   allocate(path: string, size: number): Promise<void> {
@@ -92,9 +99,22 @@ export class NodeDisk implements Disk {
 
   lock(path: string): (() => void) | undefined {
     const descriptor = fs.openSync(path, 'a');
-    if (this.#system().tryLock(descriptor)) return () => fs.closeSync(descriptor);
-    fs.closeSync(descriptor);
-    return undefined;
+    if (!this.#system().tryLock(descriptor)) return void fs.closeSync(descriptor);
+    this.#lockDescriptors.set(dirname(path), descriptor);
+    return () => {
+      this.#lockDescriptors.delete(dirname(path));
+      fs.closeSync(descriptor);
+    };
+  }
+
+  /** A descriptor hears only of errors since it was opened, so this uses the directory's oldest: that of its lock. */
+  #syncFileSystem(root: string): Promise<void> {
+    const descriptor = this.#lockDescriptors.get(root)!;
+    return this.#inBackground(async () => {
+      if (!(await this.#system().syncFileSystem!(descriptor))) throw new Error(`syncfs failed on ${root}`);
+      // Without a journal, ext4 writes its last blocks after it has flushed the device's cache.
+      await fsync(descriptor);
+    });
   }
 
   /** Uses a descriptor of its own, so that the pool may close its files at any time. */

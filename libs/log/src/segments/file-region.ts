@@ -21,13 +21,13 @@ export class FileRegion {
     this.#segment.readerCount--;
   }
 
-  read(start = 0, length = this.length): Buffer {
+  /** Fills the target with the bytes from `start` on. */
+  read(target: Buffer = Buffer.allocUnsafe(this.length), start = 0): Buffer {
     const { file } = this.#segment;
-    const bytes = Buffer.allocUnsafe(length);
-    if (file.handle.read(bytes, this.#position + start) < length) {
-      throw new DamagedLogError(file.path, `it ends before byte ${this.#position + start + length}`);
+    if (file.handle.read(target, this.#position + start) < target.length) {
+      throw new DamagedLogError(file.path, `it ends before byte ${this.#position + start + target.length}`);
     }
-    return bytes;
+    return target;
   }
 
   /** Sends what the socket takes of the bytes from `start` on, without copying, and returns how many that was. */
