@@ -1,8 +1,11 @@
 import { CorruptRecordsError, DecompressionLimitError } from '../errors.ts';
+import { lazyRequire } from '../lazy-require.ts';
 import type { Codec } from './codec.ts';
-import { decodeBlock, lz4Library } from './lz4-block.ts';
+import { decodeBlock } from './lz4-block.ts';
 import { Output } from './output.ts';
 import { xxhash32 } from './xxhash32.ts';
+
+const lz4Library = lazyRequire<typeof import('lz4-napi')>('lz4-napi');
 
 const FRAME_MAGIC = 0x184d2204;
 const FLAGS_AT = 4;
@@ -19,7 +22,6 @@ const MAX_BLOCK_BYTES_BY_CODE = new Map([
 ]);
 const STORED_BLOCK = 2 ** 31;
 const END_MARK = 0;
-const HISTORY_BYTES = 64 * 1024;
 
 interface FrameHeader {
   readonly flags: number;
@@ -50,13 +52,13 @@ function decompress(frame: Buffer, maxBytes: number): Buffer {
 
     const block = frame.subarray(start, at);
     const room = Math.min(maxBlockBytes, maxBytes - output.size);
-    const history = flags & Flag.independentBlocks ? undefined : output.bytes.subarray(-HISTORY_BYTES);
-    const decoded = word >= STORED_BLOCK ? block : decodeBlock(block, room, history);
-    if (!decoded || decoded.length > room) {
+    const isStored = word >= STORED_BLOCK;
+    const fits = isStored ? block.length <= room : decodeBlock(block, output, room, !(flags & Flag.independentBlocks));
+    if (!fits) {
       const isAtLimit = output.size + room === maxBytes;
       throw isAtLimit ? new DecompressionLimitError(maxBytes) : damaged('has a block larger than it allows');
     }
-    output.append(decoded);
+    if (isStored) output.append(block);
 
     if (flags & Flag.blockChecksums) {
       if (readUint32(input, at) !== xxhash32(input, start, at)) throw damaged('fails a block checksum');

@@ -1,5 +1,5 @@
-/** A buffer up to this size is kept for the next batch. */
-const MAX_REUSED_BYTES = 4 * 1024 * 1024;
+/** A buffer up to this size is kept for the next batch. It holds the largest LZ4 block, coded and decoded. */
+const MAX_REUSED_BYTES = 9 * 1024 * 1024;
 
 let reused: Buffer = Buffer.alloc(0);
 
