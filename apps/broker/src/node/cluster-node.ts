@@ -51,6 +51,8 @@ export class ClusterNode {
     };
     // Before anything is written, so that a directory that is not ours is left as it was.
     const locked = config.isBroker ? lockDataDirectories(startUp) : [];
+    // They are formatted only once the cluster is known, and by then the quorum has kept its votes in one of them.
+    for (const directory of locked) if (!directory.identity) await directory.syncParents();
     const controlPlane = (this.controlPlane = await startControlPlane(startUp, locked));
     if (config.isBroker) this.broker = await startBrokerRole(startUp, controlPlane, locked);
     else await startUp.waitFor('a majority of the controller quorum', controlPlane.services.quorum.whenJoined());

@@ -48,9 +48,14 @@ export class LockedDirectory {
 
   async format(identity: DirectoryIdentity): Promise<void> {
     const text = `${JSON.stringify({ formatVersion: FORMAT_VERSION, ...identity }, null, 2)}\n`;
-    await this.disk.sync([...new Set([dirname(this.path), ...this.#changedParents])]);
+    await this.syncParents();
     await replaceFile(this.disk, `${this.path}/${IDENTITY_FILE}`, Buffer.from(text));
     this.identity = identity;
+  }
+
+  /** Until then, a power loss may take a new directory, with all that has been synced inside it. */
+  syncParents(): Promise<void> {
+    return this.disk.sync([...new Set([dirname(this.path), ...this.#changedParents])]);
   }
 
   #readIdentity(): DirectoryIdentity | undefined {
