@@ -1,6 +1,5 @@
 import { randomInt } from 'node:crypto';
-import { once } from 'node:events';
-import { createServer } from 'node:net';
+import { isFree } from '@millrace/testing';
 
 /** An offset at which all these ports are free, below the range from which the system hands out ports. */
 export async function freePortOffset(ports: readonly number[]): Promise<number> {
@@ -10,15 +9,4 @@ export async function freePortOffset(ports: readonly number[]): Promise<number> 
     if (free.every(Boolean)) return offset;
   }
   throw new Error('Found no free ports on loopback');
-}
-
-async function isFree(port: number): Promise<boolean> {
-  const server = createServer().listen(port, '127.0.0.1');
-  try {
-    await once(server, 'listening');
-  } catch {
-    return false;
-  }
-  await once(server.close(), 'close');
-  return true;
 }

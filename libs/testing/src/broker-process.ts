@@ -9,7 +9,7 @@ import { Connection } from '@millrace/protocol';
 
 export const MILLRACE_BIN = fileURLToPath(new URL('../../../dist/millrace.js', import.meta.url));
 
-type Properties = Readonly<Record<string, string | number | boolean>>;
+export type Properties = Readonly<Record<string, string | number | boolean>>;
 
 export interface BrokerProcessOptions {
   /** A command that runs the broker, such as a tracer. */
