@@ -21,6 +21,23 @@ def produce(address, topic, codec, headers, settings=None):
     producer.flush()
 
 
+def load(address, topic, partitions, settings):
+    """Sends numbered records to every partition until stdin ends, and prints what became of each."""
+    producer = Producer({"bootstrap.servers": address, "enable.idempotence": True, "acks": "all", **settings})
+
+    def on_delivery(error, message):
+        emit(key=message.key().decode(), partition=message.partition(), offset=message.offset(), error=error and str(error))
+
+    number = 0
+    while not select.select([sys.stdin], [], [], 0.004)[0]:
+        for partition in range(partitions):
+            key = f"load:{number}"
+            producer.produce(topic, f"{key}:".ljust(number * 37 % 500, "."), key, partition, on_delivery=on_delivery)
+            number += 1
+        producer.poll(0)
+    producer.flush()
+
+
 def consume(address, topic, group, count):
     consumer = open_consumer(address, group, {"enable.auto.commit": False})
     consumer.subscribe([topic])
