@@ -1,5 +1,8 @@
 import { constants } from 'node:os';
 
+/** Has a broker's deleted topics and expired segments leave the disk at once. */
+export const PROMPT_DELETION = { 'log.segment.delete.delay.ms': 0, 'log.retention.check.interval.ms': 1000 };
+
 const pending = new Set<() => Promise<void>>();
 
 /** Runs `cleanUp` after `work`, or on Ctrl-C, which would otherwise leave gigabytes on the disk. */

@@ -33,7 +33,7 @@ export async function compare(workload: Workload, { millrace, kafka, seconds, ru
   return { millrace: medians(ours.rounds), yardstick: medians(theirs.rounds) };
 }
 
-function medians(rounds: readonly Figures[]): Figures {
+export function medians(rounds: readonly Figures[]): Figures {
   const valuesOf = (label: string): number[] => rounds.flatMap((figures) => figures[label] ?? []);
   return Object.fromEntries(Object.keys(rounds[0] ?? {}).map((label) => [label, percentile(valuesOf(label), 50)]));
 }

@@ -1,14 +1,16 @@
 import { startBrokerProcess } from '@millrace/testing';
-import { cleanUpOnSignals, withCleanUp } from './clean-up.ts';
+import { cleanUpOnSignals, PROMPT_DELETION, withCleanUp } from './clean-up.ts';
 import { compare } from './compare.ts';
 import { parseOptions } from './options.ts';
 import { printHeading, printRows } from './table.ts';
 import { targetOf } from './target.ts';
 import { clientWorkloads } from './workloads/clients.ts';
+import { failoverWorkloads } from './workloads/failover.ts';
 import { fetchWorkloads } from './workloads/fetch.ts';
 import { latencyWorkloads } from './workloads/latency.ts';
 import { lifecycleWorkloads } from './workloads/lifecycle.ts';
 import { produceWorkloads } from './workloads/produce.ts';
+import { replicationWorkloads } from './workloads/replication.ts';
 
 const { workloads, kafka, seconds, runs } = parseOptions([
   ...produceWorkloads,
@@ -16,13 +18,11 @@ const { workloads, kafka, seconds, runs } = parseOptions([
   ...fetchWorkloads,
   ...clientWorkloads,
   ...lifecycleWorkloads,
+  ...replicationWorkloads,
+  ...failoverWorkloads,
 ]);
 
-// Deleted topics and expired segments must leave the disk at once.
-const broker = await startBrokerProcess(
-  { 'log.segment.delete.delay.ms': 0, 'log.retention.check.interval.ms': 1000 },
-  { forBenchmark: true },
-);
+const broker = await startBrokerProcess(PROMPT_DELETION, { forBenchmark: true });
 cleanUpOnSignals();
 await withCleanUp(() => broker.close(), runWorkloads);
 

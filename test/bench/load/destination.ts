@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ErrorCode, InitProducerId } from '@millrace/protocol';
 import type { BuildOptions } from '@millrace/records';
-import type { Target } from '../target.ts';
+import type { Address, Target } from '../target.ts';
 import { expectProduced } from './produce-request.ts';
 import { call, expectSuccess, type Topic } from './topic.ts';
 
@@ -9,12 +9,19 @@ import { call, expectSuccess, type Topic } from './topic.ts';
 export interface Destination {
   readonly target: Target;
   readonly topicName: string;
+  readonly leaderOf: (partition: number) => Address;
   readonly newProducer: () => Promise<BuildOptions>;
   readonly checkResponse: (frame: Buffer) => void;
 }
 
-export function destinationOf({ target, name }: Topic): Destination {
-  return { target, topicName: name, newProducer: () => newProducer(target), checkResponse: expectProduced };
+export function destinationOf({ target, name, leaders }: Topic): Destination {
+  return {
+    target,
+    topicName: name,
+    leaderOf: (partition) => leaders[partition]!,
+    newProducer: () => newProducer(target),
+    checkResponse: expectProduced,
+  };
 }
 
 async function newProducer(target: Target, retries = 100): Promise<BuildOptions> {

@@ -93,7 +93,7 @@ async function openProducers(destination: Destination, shape: ProduceShape): Pro
     const partitions = times(partitionsPerRequest, (at) => (index * partitionsPerRequest + at) % partitionCount);
     const newRequest = (): ProduceRequest =>
       new ProduceRequest(destination.topicName, partitions, batch, isIdempotent ? -1 : 1);
-    const wire = await Wire.open(destination.target.addresses[0]);
+    const wire = await Wire.open(destination.leaderOf(partitions[0]!));
     producers.push({ wire, partitions, requests: times(shape.requestsInFlight, newRequest) });
   }
   return producers;

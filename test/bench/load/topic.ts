@@ -3,10 +3,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Connection, CreateTopics, DeleteTopics, ErrorCode, errorName, ListOffsets } from '@millrace/protocol';
 import type { Api, RequestInput, ResponseOf } from '@millrace/protocol';
 import { times } from '../statistics.ts';
-import type { Target } from '../target.ts';
+import type { Address, Target } from '../target.ts';
 
 export interface TopicShape {
   readonly partitionCount: number;
+  /** The cluster's default, unless given. */
+  readonly replicationFactor?: number;
   readonly configs?: Readonly<Record<string, number>>;
 }
 
@@ -14,6 +16,8 @@ export interface Topic {
   readonly target: Target;
   readonly name: string;
   readonly partitionCount: number;
+  /** By partition, as they were at first. */
+  readonly leaders: readonly Address[];
 }
 
 /** Makes Kafka sync before it acknowledges, as Millrace does for acks=all in any case. */
@@ -37,34 +41,50 @@ export async function withTopic<Result>(
 }
 
 /** Resolves once every partition answers. */
-export async function createTopic(target: Target, { partitionCount, configs = {} }: TopicShape): Promise<Topic> {
+export async function createTopic(target: Target, shape: TopicShape): Promise<Topic> {
+  const { partitionCount, replicationFactor = -1, configs = {} } = shape;
   const name = `bench-${randomUUID()}`;
   const settings = Object.entries(configs).map(([key, value]) => ({ name: key, value: String(value) }));
   const { topics } = await call(target, CreateTopics, 7, {
-    topics: [{ name, numPartitions: partitionCount, replicationFactor: -1, assignments: [], configs: settings }],
+    topics: [{ name, numPartitions: partitionCount, replicationFactor, assignments: [], configs: settings }],
   });
   expectSuccess('CreateTopics', topics[0]!);
-  const topic = { target, name, partitionCount };
-  await endOffsetsOf(topic);
-  return topic;
+  const ends = await endsOf({ target, name, partitionCount });
+  return { target, name, partitionCount, leaders: ends.map(({ leader }) => leader) };
 }
 
 /** By partition. Waits for partitions that have no leader yet. */
-export async function endOffsetsOf({ target, name, partitionCount }: Topic): Promise<number[]> {
+export async function endOffsetsOf(topic: Topic): Promise<number[]> {
+  return (await endsOf(topic)).map(({ offset }) => offset);
+}
+
+/** Asks every broker, and only a partition's leader answers. */
+async function endsOf({
+  target,
+  name,
+  partitionCount,
+}: Omit<Topic, 'leaders'>): Promise<{ leader: Address; offset: number }[]> {
   const partitions = times(partitionCount, (partitionIndex) => ({ partitionIndex, timestamp: LATEST }));
   const deadlineMs = performance.now() + TIMEOUT_MS;
   for (;;) {
-    const { topics } = await call(target, ListOffsets, 7, { replicaId: -1, topics: [{ name, partitions }] });
-    const answers = topics[0]!.partitions.sort((left, right) => left.partitionIndex - right.partitionIndex);
-    const refusal = answers.find(({ errorCode }) => errorCode !== ErrorCode.None);
-    if (!refusal) return answers.map(({ offset }) => offset);
-    if (performance.now() > deadlineMs) expectSuccess('ListOffsets', refusal);
+    const ends = new Map<number, { leader: Address; offset: number }>();
+    for (const leader of target.addresses) {
+      const { topics } = await call({ addresses: [leader] }, ListOffsets, 7, {
+        replicaId: -1,
+        topics: [{ name, partitions }],
+      });
+      for (const { partitionIndex, errorCode, offset } of topics[0]!.partitions) {
+        if (errorCode === ErrorCode.None) ends.set(partitionIndex, { leader, offset });
+      }
+    }
+    if (ends.size === partitionCount) return times(partitionCount, (index) => ends.get(index)!);
+    if (performance.now() > deadlineMs) throw new Error(`Only ${ends.size} of ${partitionCount} partitions answer.`);
     await sleep(50);
   }
 }
 
 export async function call<A extends Api>(
-  { addresses }: Target,
+  { addresses }: Pick<Target, 'addresses'>,
   api: A,
   version: number,
   request: RequestInput<A>,

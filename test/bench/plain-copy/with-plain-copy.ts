@@ -21,6 +21,7 @@ export function withPlainCopy<Result>(mode: CopyMode, work: (copy: PlainCopy) =>
       return await work({
         target: targetOf({ host: '127.0.0.1', port, pid: child.pid! }),
         topicName: 'plain-copy',
+        leaderOf: () => ({ host: '127.0.0.1', port }),
         newProducer: () => Promise.resolve({ producerId: 0, producerEpoch: 0 }),
         checkResponse: (frame) => assert.equal(frame.length, 0),
         path,
