@@ -127,7 +127,7 @@ export class Checkpointer {
     this.#markUnchanged(log);
     // A log that holds a reservation is looked at again, so that it gives it up once it is idle.
     if (reservedOffset > 0) this.markChanged(log);
-    if (contents.folder.exists || contents.startOffset > 0 || this.#lines.has(log))
+    if (contents.folder.exists || contents.startOffset > 0 || contents.lostUpTo > 0 || this.#lines.has(log))
       this.#lines.set(log, encodeLogSummary({ ...log.id, reservedOffset, ...contents.summary }));
     return {
       log,
