@@ -12,29 +12,40 @@ type DirectoryChange = readonly (readonly [name: string, node: Node | undefined]
 
 const SECTOR_BYTES = 512;
 
+/** Zeros at the end take no memory, and a copy shares its bytes until either side changes. */
 class Content {
-  #bytes: Buffer;
-  size: number;
+  size = 0;
+  #bytes: Buffer = Buffer.alloc(0);
+  #isShared = false;
 
-  constructor(bytes: Buffer = Buffer.alloc(0)) {
-    this.#bytes = Buffer.from(bytes);
-    this.size = bytes.length;
+  copy(): Content {
+    const copy = new Content();
+    copy.size = this.size;
+    copy.#bytes = this.#bytes;
+    copy.#isShared = this.#isShared = true;
+    return copy;
   }
 
-  get bytes(): Buffer {
-    return this.#bytes.subarray(0, this.size);
+  read(target: Buffer, position: number): number {
+    const length = Math.max(Math.min(target.length, this.size - position), 0);
+    const stored = position < this.#bytes.length ? this.#bytes.copy(target, 0, position, position + length) : 0;
+    if (stored < length) target.fill(0, stored, length);
+    return length;
   }
 
   apply(change: FileChange): void {
-    if ('size' in change) return this.#resize(change.size);
-    this.#resize(Math.max(this.size, change.position + change.bytes.length));
-    change.bytes.copy(this.#bytes, change.position);
-  }
-
-  #resize(size: number): void {
-    if (size > this.#bytes.length) this.#bytes = Buffer.concat([this.bytes], Math.max(size, 2 * this.#bytes.length));
-    if (size < this.size) this.#bytes.fill(0, size, this.size);
-    this.size = size;
+    if ('size' in change) {
+      if (change.size < this.size) this.#bytes = this.#bytes.subarray(0, change.size);
+      this.size = change.size;
+      return;
+    }
+    const end = change.position + change.bytes.length;
+    const { length } = this.#bytes;
+    if (this.#isShared || end > length)
+      this.#bytes = Buffer.concat([this.#bytes], end > length ? Math.max(end, 2 * length) : length);
+    this.#isShared = false;
+    this.#bytes.set(change.bytes, change.position);
+    this.size = Math.max(this.size, end);
   }
 }
 
@@ -56,8 +67,12 @@ export class FileNode extends Syncable<FileChange> {
   #visible = new Content();
   #durable = new Content();
 
-  get bytes(): Buffer {
-    return this.#visible.bytes;
+  get size(): number {
+    return this.#visible.size;
+  }
+
+  read(target: Buffer, position: number): number {
+    return this.#visible.read(target, position);
   }
 
   change(change: FileChange): void {
@@ -73,7 +88,7 @@ export class FileNode extends Syncable<FileChange> {
 
   /** Any of the unsynced sectors may have reached the disk, in any order, and the file may have grown by zeros. */
   afterPowerLoss(random: Random): FileNode {
-    const content = new Content(this.#durable.bytes);
+    const content = this.#durable.copy();
     const survival = random.pick([0, 0, 0.5, 0.95, 1]);
     for (const change of this.pending) {
       if ('size' in change) {
@@ -97,8 +112,8 @@ export class FileNode extends Syncable<FileChange> {
   }
 
   #withContent(visible: Content, durable: Content): this {
-    this.#visible = new Content(visible.bytes);
-    this.#durable = new Content(durable.bytes);
+    this.#visible = visible.copy();
+    this.#durable = durable.copy();
     return this;
   }
 }

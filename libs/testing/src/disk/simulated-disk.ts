@@ -16,6 +16,8 @@ export class SimulatedDisk implements Disk {
   failsSyncs = false;
   /** Called before each change and each sync, so that a test can crash in the middle of anything. */
   onStep: (() => void) | undefined;
+  /** Called when an asynchronous call begins, so that a test can choose when to end one. */
+  onCall: (() => void) | undefined;
   openFileCount = 0;
   readonly #random: Random;
   readonly #root: DirectoryNode;
@@ -54,6 +56,7 @@ export class SimulatedDisk implements Disk {
 
   /** Runs the work when the test lets it. */
   later<Result>(work: () => Result): Promise<Result> {
+    this.onCall?.();
     return new Promise<void>((resolve) => this.#inFlight.push(resolve)).then(work);
   }
 
@@ -63,7 +66,7 @@ export class SimulatedDisk implements Disk {
     if (!(node instanceof FileNode)) throw systemError(node ? 'EISDIR' : 'ENOENT', path);
     this.openFileCount++;
     return {
-      read: (target, position) => (position < node.bytes.length ? node.bytes.copy(target, 0, position) : 0),
+      read: (target, position) => node.read(target, position),
       write: (chunks, position) => this.#write(node, Buffer.concat(chunks), position, path),
       truncate: (size) => (this.onStep?.(), node.change({ size })),
       syncData: () => this.#sync(node),
@@ -75,7 +78,7 @@ export class SimulatedDisk implements Disk {
 
   sizeOf(path: string): number | undefined {
     const node = this.#find(path);
-    return node instanceof FileNode ? node.bytes.length : node && 0;
+    return node instanceof FileNode ? node.size : node && 0;
   }
 
   list(directory: string): string[] {
@@ -114,7 +117,9 @@ export class SimulatedDisk implements Disk {
       const file = this.open(path, 'create');
       file.close();
       file.truncate(0);
-      file.write([Buffer.alloc(size)], 0);
+      const fitting = Math.min(size, this.#freeBytes());
+      file.truncate(fitting);
+      if (fitting < size) throw systemError('ENOSPC', path);
     });
   }
 
@@ -138,7 +143,7 @@ export class SimulatedDisk implements Disk {
 
   #write(node: FileNode, bytes: Buffer, position: number, path: string): void {
     this.onStep?.();
-    const fitting = Math.max(node.bytes.length + this.#freeBytes() - position, 0);
+    const fitting = Math.max(node.size + this.#freeBytes() - position, 0);
     if (fitting > 0) node.change({ position, bytes: bytes.subarray(0, fitting) });
     if (fitting < bytes.length) throw systemError('ENOSPC', path);
   }
@@ -172,7 +177,7 @@ export class SimulatedDisk implements Disk {
 }
 
 function sizeOfTree(node: Node): number {
-  if (node instanceof FileNode) return node.bytes.length;
+  if (node instanceof FileNode) return node.size;
   return [...node.entries.values()].reduce((sum, child) => sum + sizeOfTree(child), 0);
 }
 
