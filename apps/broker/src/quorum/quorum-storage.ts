@@ -5,6 +5,7 @@ import {
   LogDirectory,
   replayLog,
   StorageError,
+  type Disk,
   type LockedDirectory,
   type PartitionLog,
 } from '@millrace/log';
@@ -46,7 +47,7 @@ export class QuorumStorage {
     this.#tools = tools;
     this.#directory = directory;
     this.#log = directory.logOf({ ...METADATA_TOPIC, partition: 0 }, LOG_SETTINGS);
-    this.#hardStateFile = new StateFile(disk, `${path}/quorum-state`, StoredHardState);
+    this.#hardStateFile = hardStateFileIn(disk, path);
     this.#snapshotFile = new StateFile(disk, `${path}/snapshot`, StoredSnapshot);
   }
 
@@ -151,6 +152,10 @@ export class QuorumStorage {
       await replace();
     }
   }
+}
+
+export function hardStateFileIn(disk: Disk, path: string): StateFile<typeof HARD_STATE> {
+  return new StateFile(disk, `${path}/quorum-state`, StoredHardState);
 }
 
 export interface WriteOptions {
