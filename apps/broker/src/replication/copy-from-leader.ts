@@ -30,7 +30,7 @@ export function copyFromLeader(partition: Partition, answer: Answer, following: 
   if (METADATA_ERRORS.has(errorCode)) return undefined;
   if (errorCode === ErrorCode.OffsetOutOfRange) return restart(log, logStartOffset, following);
   if (errorCode !== ErrorCode.None) return Promise.reject(new Error(`The leader answered ${errorName(errorCode)}.`));
-  if (divergingEpoch.epoch !== NO_EPOCH) return truncate(log, divergingEpoch, following);
+  if (divergingEpoch.epoch !== NO_EPOCH) return truncate(partition, divergingEpoch, following);
   if (records?.length) return append(partition, records, answer, following);
   followLimits(partition, answer, following);
   return undefined;
@@ -66,8 +66,10 @@ function followLimits(
 }
 
 /** Each round takes back at least one epoch, and the next fetch shows whether the logs agree now (KIP-279). */
-function truncate(log: PartitionLog, leaderEnd: EpochEnd, { logger }: Following): Promise<void> {
-  const { epochs } = log.contents;
+function truncate({ log, isEligible }: Partition, leaderEnd: EpochEnd, { logger }: Following): Promise<void> {
+  const { epochs, lostUpTo } = log.contents;
+  // The leader may have lost what consumers have seen, and this replica may succeed it before copying its gap.
+  if (isEligible) log.contents.lostUpTo = Math.max(lostUpTo, log.endOffset);
   const ownEnd = epochs.endOf(leaderEnd.epoch, { epoch: epochs.latest, endOffset: log.endOffset });
   const offset = Math.min(leaderEnd.endOffset, ownEnd.endOffset);
   logger.info({ ...log.id, from: log.endOffset, to: offset }, 'Truncating what the leader does not have');

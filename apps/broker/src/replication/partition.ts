@@ -38,6 +38,11 @@ export class Partition {
     return this.metadata.isr.includes(this.#context.nodeId);
   }
 
+  /** Outside the ISR, but it may be elected all the same (KIP-966). */
+  get isEligible(): boolean {
+    return this.metadata.elr.includes(this.#context.nodeId);
+  }
+
   /** Checks the leader epoch that a client believes in. -1 skips the check. */
   checkEpoch(clientEpoch: number): ErrorCode {
     if (clientEpoch < 0 || clientEpoch === this.leaderEpoch) return ErrorCode.None;
