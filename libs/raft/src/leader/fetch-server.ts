@@ -5,6 +5,7 @@ import type { Progress, ProgressTable } from './progress.ts';
 
 interface ParkedFetch {
   readonly request: Header & FetchRequest;
+  readonly progress: Progress;
   readonly token: unknown;
   readonly deadlineMs: number;
 }
@@ -28,7 +29,12 @@ export class FetchServer {
     if (!log.contains(request)) return this.#correct(request, progress);
 
     this.#progress.recordMatch(progress, request.endOffset);
-    this.#parked.push({ request, token, deadlineMs: nowMs + Math.min(request.maxWaitMs, tuning.fetchMaxWaitMs) });
+    this.#parked.push({
+      request,
+      progress,
+      token,
+      deadlineMs: nowMs + Math.min(request.maxWaitMs, tuning.fetchMaxWaitMs),
+    });
     return null;
   }
 
@@ -50,9 +56,9 @@ export class FetchServer {
     }
   }
 
-  #answerIfDue({ request, deadlineMs }: ParkedFetch): ResponseBody | null {
+  #answerIfDue({ request, progress, deadlineMs }: ParkedFetch): ResponseBody | null {
     const { log, nowMs, tuning } = this.#replica;
-    if (!log.contains(request)) return this.#correct(request, this.#progress.recordContact(request.from));
+    if (!log.contains(request)) return this.#correct(request, progress);
     // Until the first entry commits the cluster may yet form anew under another id, which would strand an observer.
     const mayRead = log.commitOffset > 0 || isVoter(log.voters, request.from);
     const entries = mayRead ? log.read(request.endOffset, tuning.maxBytes) : [];
