@@ -1,16 +1,12 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Connection, DescribeConfigs, Metadata } from '@millrace/protocol';
+import { ApiVersions, DescribeConfigs, Metadata } from '@millrace/protocol';
 import { expect, test } from 'vitest';
 import { freePortOffset } from './ports.ts';
+import { send } from './send.ts';
 import { overrides, Sandbox } from './sandbox.ts';
 
 const BROKER_RESOURCE = 4;
-
-async function send(port, api, version, request) {
-  const connection = await Connection.open({ host: '127.0.0.1', port, clientId: 'test' });
-  return connection.send(api, version, request).finally(() => connection.close());
-}
 
 const metadataAt = (port) => send(port, Metadata, 12, { topics: [] });
 
@@ -64,6 +60,7 @@ log.retention.check.interval.ms=60000
     'log.retention.bytes': '-1',
     'log.segment.bytes': '268435456',
   });
+  expect(await send(controllerPort, ApiVersions, 0, {})).toMatchObject({ errorCode: 0 });
   expect(existsSync(join(sandbox.path, 'kraft-logs', 'directory.json'))).toBe(true);
 });
 

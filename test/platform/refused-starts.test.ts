@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, expect, test } from 'vitest';
 import { overrides, Sandbox } from './sandbox.ts';
@@ -48,6 +48,7 @@ test('a data directory of Apache Kafka', async () => {
   writeFileSync(join(sandbox.path, 'data', 'meta.properties'), 'version=1\nnode.id=1\n');
 
   await expectRefusal(broker(), /data belongs to Apache Kafka/);
+  await expectRefusal(broker({ 'log.dirs': 'other', 'metadata.log.dir': 'data' }), /data belongs to Apache Kafka/);
 });
 
 test("another node's directory", async () => {
@@ -64,6 +65,16 @@ test('a log directory that is missing, until it is back', async () => {
   renameSync(join(sandbox.path, 'second'), join(sandbox.path, 'moved'));
   await expectRefusal(broker(both), /held logs of this broker, and is not in log.dirs/);
   expect(await runOnce({ 'log.dirs': 'first,moved' })).toMatchObject({ status: 0 });
+});
+
+test('data whose metadata is elsewhere or gone', async () => {
+  await runOnce();
+  const message = /data belongs to cluster .* is empty. Check log.dirs and metadata.log.dir/;
+  await expectRefusal(broker({ 'metadata.log.dir': 'elsewhere' }), message);
+  expect(await runOnce()).toMatchObject({ status: 0 });
+
+  rmSync(join(sandbox.path, 'data', '__cluster_metadata'), { recursive: true });
+  await expectRefusal(broker(), message);
 });
 
 test('an unknown format version', async () => {

@@ -16,7 +16,14 @@ export class Sandbox {
   }
 
   /** Resolves when the command has printed its first line, or has ended. */
-  async run(commandArguments: readonly string[], variables: NodeJS.ProcessEnv = {}): Promise<Run> {
+  async run(commandArguments: readonly string[], variables?: NodeJS.ProcessEnv): Promise<Run> {
+    const { printed, stop } = this.launch(commandArguments, variables);
+    const firstLine = await printed;
+    const ports = Array.from(firstLine.matchAll(/(\w+):\/\/[\d.]+:(\d+)/g), ([, name, port]) => [name!, Number(port)]);
+    return { firstLine, ports: Object.fromEntries(ports) as Run['ports'], stop };
+  }
+
+  launch(commandArguments: readonly string[], variables: NodeJS.ProcessEnv = {}): Launch {
     const child = spawn(process.execPath, [MILLRACE_BIN, ...commandArguments], { cwd: this.path, env: variables });
     let stderr = '';
     child.stderr.setEncoding('utf8').on('data', (text: string) => (stderr += text));
@@ -30,9 +37,7 @@ export class Sandbox {
     });
 
     const printed = once(createInterface(child.stdout), 'line').then(([line]) => line as string);
-    const firstLine = await Promise.race([printed, ended.then(() => '')]);
-    const ports = Array.from(firstLine.matchAll(/(\w+):\/\/[\d.]+:(\d+)/g), ([, name, port]) => [name!, Number(port)]);
-    return { firstLine, ports: Object.fromEntries(ports) as Run['ports'], stop };
+    return { printed: Promise.race([printed, ended.then(() => '')]), stop };
   }
 
   /** Like `run`, and rejects unless the service is ready. */
@@ -43,11 +48,17 @@ export class Sandbox {
   }
 }
 
+interface Launch {
+  /** The first line, which is empty if the command ends without one. */
+  readonly printed: Promise<string>;
+  readonly stop: Run['stop'];
+}
+
 interface Run {
   readonly firstLine: string;
   /** By listener name, and `http` for health and metrics. */
   readonly ports: Readonly<Record<string, number>>;
-  stop(signal?: NodeJS.Signals): Promise<Ending>;
+  readonly stop: (signal?: NodeJS.Signals) => Promise<Ending>;
 }
 
 interface Ending {

@@ -42,6 +42,7 @@ function specDefault({ name, type, fields, default: declared }) {
 function describeSpec(spec, version, fields = spec.fields) {
   return fields
     .filter((field) => includes(field.versions, version))
+    .map((field) => ({ fields: spec.commonStructs?.find(({ name }) => `[]${name}` === field.type)?.fields, ...field }))
     .map((field) => ({
       name: field.name[0].toLowerCase() + field.name.slice(1),
       type: field.type.replace(/[A-Z]\w*/, 'struct'),

@@ -65,6 +65,37 @@ test.each(['', '0.0.0.0', '[::]'])('a listener on %j advertises the host name', 
   ]);
 });
 
+test.each([
+  ['', true],
+  ['controller.quorum.voters=1@a:2', true],
+  ['controller.quorum.voters=1@a:2,2@b:2', false],
+  ['controller.quorum.voters=2@b:2', false],
+  ['controller.quorum.bootstrap.servers=localhost:2', true],
+  ['controller.quorum.bootstrap.servers=localhost:3', false],
+  ['controller.quorum.bootstrap.servers=127.0.0.2:2', false],
+  ['controller.quorum.bootstrap.servers=other.example:2', false],
+  ['controller.quorum.bootstrap.servers=localhost:2,other.example:2', false],
+])('with %j, founding a cluster alone is %s', (words, foundsAlone) => {
+  const { quorum } = load(`${words} listeners=PLAINTEXT://127.0.0.1:1,CONTROLLER://127.0.0.1:2`);
+  expect(quorum.foundsAlone).toBe(foundsAlone);
+});
+
+test('the roles decide which listeners a node has', () => {
+  const voters = 'controller.quorum.voters=1@a:1,2@b:2,3@c:3';
+  expect(load()).toMatchObject({ controllerListeners: [], expectedBrokerCount: 1 });
+  expect(load(`${voters} node.id=2 process.roles=controller`)).toMatchObject({
+    isBroker: false,
+    listeners: [],
+    controllerListeners: [{ name: 'CONTROLLER', host: 'b', port: 2 }],
+  });
+  expect(load(`${voters} node.id=4 process.roles=broker`)).toMatchObject({
+    isController: false,
+    controllerListeners: [],
+    interBrokerListenerName: 'PLAINTEXT',
+    expectedBrokerCount: 3,
+  });
+});
+
 test('any address can be a listener', () => {
   fc.assert(
     fc.property(fc.record({ host: fc.oneof(fc.domain(), fc.ipV4(), fc.ipV6()), port: fc.nat(65_535) }), (endpoint) => {
@@ -75,7 +106,7 @@ test('any address can be a listener', () => {
 });
 
 test.each([
-  ['zookeeper.connect=zk:2181', /zookeeper.connect is not supported.*Remove the key/],
+  ['zookeeper.connect=zk:2181', /zookeeper.connect is not supported.*Set controller.quorum.voters/],
   ['authorizer.class.name=Acls', /authorizer.class.name is not supported/],
   ['create.topic.policy.class.name=Policy', /cannot load Java classes/],
   ['remote.log.storage.system.enable=true', /keeps every segment/],
@@ -92,12 +123,24 @@ test.each([
   ['advertised.listeners=OUTSIDE://host:1', /OUTSIDE, which is not in listeners/],
   ['advertised.listeners=PLAINTEXT://0.0.0.0:1', /one that clients can connect to/],
   ['inter.broker.listener.name=INSIDE', /one of PLAINTEXT/],
-  ['process.roles=broker', /Set it to broker,controller/],
-  ['controller.quorum.voters=1@a:9093,2@b:9093', /single node/],
-  ['controller.quorum.voters=2@localhost:9093', /whose node.id is 1/],
+  ['process.roles=broker', /needs controllers/],
+  ['process.roles=controller', /controller role, but no address/],
+  ['process.roles=broker controller.quorum.voters=1@a:1', /names this node \(1\), but process.roles lacks/],
+  ['process.roles=broker listeners=PLAINTEXT://:1,CONTROLLER://:2', /CONTROLLER, which is for a controller/],
+  ['process.roles=controller listeners=PLAINTEXT://:1,CONTROLLER://:2', /PLAINTEXT, which is for a broker/],
+  ['controller.quorum.voters=2@a:9093', /controller role, but no address/],
+  ['controller.quorum.voters=2@a:2 listeners=PLAINTEXT://a:1,CONTROLLER://a:2', /to node 2, but node.id is 1/],
   ['controller.quorum.voters=localhost:9093', /id@host:port/],
-  ['controller.quorum.bootstrap.servers=other.example:9093', /only this node/],
-  ['controller.quorum.bootstrap.servers=localhost:9093 listeners=PLAINTEXT://:1,CONTROLLER://:2', /on port 2/],
+  ['controller.quorum.voters=1@a:0,2@b:0', /id@host:port/],
+  ['controller.quorum.voters=1@a:1,1@b:1', /node 1 twice/],
+  ['controller.quorum.voters=1@a:1,2@a:1', /a:1 twice/],
+  ['controller.quorum.voters=1@127.0.0.1:9092', /127.0.0.1:9092 twice/],
+  ['controller.quorum.voters=1@a:1 controller.quorum.bootstrap.servers=a:1,b:1', /Remove one of the two keys/],
+  ['controller.quorum.bootstrap.servers=other.example:9093', /controller role, but no address/],
+  ['controller.quorum.bootstrap.servers=9093', /must be host:port/],
+  ['broker.heartbeat.interval.ms=4000', /less than broker.session.timeout.ms/],
+  ['replica.lag.time.max.ms=500', /less than replica.lag.time.max.ms/],
+  ['replica.selector.class=com.example.Selector', /RackAwareReplicaSelector or empty/],
   ['node.id=1 broker.id=2', /differ/],
   ['log.dirs=a,./a', /twice/],
   ['log.dirs=', /log.dirs is empty/],

@@ -8,6 +8,7 @@ import {
   describeTopicConfig,
   isListKey,
   loadBrokerConfig,
+  resolveThrottleRates,
   resolveTopicConfig,
 } from './index.ts';
 import { TOPIC_TABLE } from './topic-settings.ts';
@@ -86,7 +87,7 @@ describe('describing', () => {
       'flush.messages': { value: '9223372036854775807', source: 5 },
       'write.caching': { value: 'true', type: 1 },
       'cleanup.policy': { value: 'compact,delete', type: 7 },
-      'min.insync.replicas': { value: '1', source: 5 },
+      'min.insync.replicas': { value: '2', source: 5 },
       preallocate: { value: 'false', source: 5, synonyms: [] },
     });
   });
@@ -119,7 +120,8 @@ describe('checking', () => {
     [{ preallocate: 'true' }, 'it must be false, because segments grow'],
     [{ 'remote.storage.enable': 'true' }, 'no remote storage'],
     [{ 'message.format.version': '0.10.2' }, '0.11.0 or later'],
-    [{ 'leader.replication.throttled.replicas': '*' }, 'it must be empty'],
+    [{ 'leader.replication.throttled.replicas': '0:1,*' }, 'partition:broker items, or *'],
+    [{ 'follower.replication.throttled.replicas': '0:1,'.repeat(8000) }, 'longer than 31000'],
     [{ 'min.compaction.lag.ms': '2', 'max.compaction.lag.ms': '1' }, 'must not exceed'],
   ])('a topic cannot have %j', (overrides, message) => {
     expect(checkTopicConfig(map(overrides))).toContain(message);
@@ -150,5 +152,30 @@ describe('checking', () => {
   test('only lists can be appended to', () => {
     const names = ['cleanup.policy', 'log.cleanup.policy', 'retention.ms', 'unknown'];
     expect(names.filter(isListKey)).toEqual(['cleanup.policy', 'log.cleanup.policy']);
+  });
+});
+
+describe('throttles', () => {
+  test("a broker's rate beats the cluster's, and none is no limit", () => {
+    const key = 'leader.replication.throttled.rate';
+    const layers = layersOf({ broker: { [key]: '5' }, cluster: { [key]: '9' } });
+    expect(checkDynamicBrokerConfig(layers.broker)).toBeUndefined();
+    expect(resolveThrottleRates(layers)).toEqual({ leaderBytesPerSecond: 5, followerBytesPerSecond: Infinity });
+    expect(byName(describeBrokerConfig(layers))[key]).toMatchObject({ value: '5', source: 2, readOnly: false });
+  });
+
+  test('a topic takes a long list of replicas, or all', () => {
+    const replicas = Array.from({ length: 3000 }, (_, partition) => `${partition}:1`);
+    const layers = layersOf({
+      topic: {
+        'leader.replication.throttled.replicas': replicas.join(),
+        'follower.replication.throttled.replicas': '*',
+      },
+    });
+    expect(checkTopicConfig(layers.topic)).toBeUndefined();
+    expect(resolveTopicConfig(layers)).toMatchObject({
+      'leader.replication.throttled.replicas': replicas,
+      'follower.replication.throttled.replicas': ['*'],
+    });
   });
 });

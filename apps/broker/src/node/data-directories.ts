@@ -1,11 +1,12 @@
 import { LockedDirectory, LogDirectory } from '@millrace/log';
 import { StartupError } from '@millrace/service';
 import type { MetadataImage } from '../controller/metadata-image.ts';
+import { reachDirectory } from '../reach-directory.ts';
 import type { StartUp } from './start-up.ts';
 
 export function lockDataDirectories({ config, environment, teardown }: StartUp): LockedDirectory[] {
   const directories = config.logDirs.map((path) => {
-    const locked = new LockedDirectory(environment.disk, path, config.nodeId);
+    const locked = reachDirectory(path, () => new LockedDirectory(environment.disk, path, config.nodeId));
     teardown.add(locked.unlock);
     return locked;
   });

@@ -1,5 +1,6 @@
 import { LockedDirectory } from '@millrace/log';
 import { RaftNode, type RaftOptions } from '@millrace/raft';
+import { reachDirectory } from '../reach-directory.ts';
 import { CandidateFile } from './candidate-file.ts';
 import { memberOptions, requireFitToVote, withCurrentAddresses, type QuorumOptions } from './member-options.ts';
 import { METADATA_TOPIC, QuorumStorage } from './quorum-storage.ts';
@@ -17,8 +18,10 @@ export interface Member {
 export async function openMember(quorumOptions: QuorumOptions): Promise<Member> {
   const { config, environment } = quorumOptions;
   const { nodeId, metadataLogDir, values } = config;
-  const candidateFile = new CandidateFile(environment.disk, metadataLogDir);
-  const locked = new LockedDirectory(environment.disk, `${metadataLogDir}/${METADATA_TOPIC.topic}`, nodeId);
+  const { candidateFile, locked } = reachDirectory(metadataLogDir, () => ({
+    candidateFile: new CandidateFile(environment.disk, metadataLogDir),
+    locked: new LockedDirectory(environment.disk, `${metadataLogDir}/${METADATA_TOPIC.topic}`, nodeId),
+  }));
   let storage: QuorumStorage | undefined;
   try {
     if (!locked.identity) await locked.format({ directoryId: environment.randomUuid(), nodeId });

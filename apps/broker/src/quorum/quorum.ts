@@ -48,6 +48,7 @@ export class Quorum implements MetadataLog {
     this.#joined = new Promise((resolve) => (this.#reportJoined = resolve));
     this.#applier = new Applier(config.nodeId);
     this.#driver = new RaftDriver({
+      nodeId: config.nodeId,
       raft: member.raft,
       storage: member.storage,
       peers,

@@ -6,6 +6,7 @@ import type { QuorumStorage, WriteOptions } from './quorum-storage.ts';
 export type Respond = (response: Response | undefined) => void;
 
 interface DriverOptions {
+  readonly nodeId: number;
   readonly raft: RaftNode<Respond>;
   readonly storage: QuorumStorage;
   readonly peers: QuorumPeers;
@@ -16,6 +17,8 @@ interface DriverOptions {
   readonly onFailure: (error: Error) => void;
 }
 
+const LAST_ANSWERS_MS = 50;
+
 /** Gives the Raft core its disk, its network and its one timer. */
 export class RaftDriver {
   readonly #options: DriverOptions;
@@ -23,6 +26,8 @@ export class RaftDriver {
   readonly #writes: { readonly write: Write; readonly options: WriteOptions }[] = [];
   #writing: Promise<void> | undefined;
   #timer: { readonly deadlineMs: number; readonly cancel: () => void } | undefined;
+  #cancelPause: (() => void) | undefined;
+  #isLeading = false;
   #isStepDue = false;
   #isStopped = false;
 
@@ -59,6 +64,7 @@ export class RaftDriver {
   async stop(): Promise<void> {
     this.#isStopped = true;
     this.#timer?.cancel();
+    this.#cancelPause?.();
     this.#options.peers.disconnect();
     for (const respond of this.#unanswered) respond(undefined);
     this.#unanswered.clear();
@@ -76,10 +82,33 @@ export class RaftDriver {
   }
 
   #step(): void {
-    const { raft, clock, onReady } = this.#options;
+    const { nodeId, raft, clock } = this.#options;
+    // Its removal can commit without this leader, which would then resign before it could apply that and answer.
+    const isLeaving = this.#isLeading && !raft.voters.some(({ id }) => id === nodeId);
+    if (this.#cancelPause || (isLeaving && this.#writing)) return;
     const ready = raft.ready(clock.monotonicMs());
     // A snapshot that came from the leader is handed out for restoring in the same step.
     if (ready.write) this.#enqueue(ready.write, { isCompaction: ready.restore === null });
+    const wasLeading = this.#isLeading;
+    this.#isLeading = ready.leadership?.ready ?? wasLeading;
+    if (wasLeading && !this.#isLeading && ready.committed.length > 0) this.#stepDown(ready);
+    else this.#carryOut(ready);
+  }
+
+  /**
+   * A leader that hands over, or removes itself, resigns with its last commit. Nodes give up their calls to it when
+   * they hear that, so the answers to those calls get a head start.
+   */
+  #stepDown(ready: Ready<Respond>): void {
+    this.#cancelPause = this.#options.clock.after(LAST_ANSWERS_MS, () => {
+      this.#cancelPause = undefined;
+      this.input(() => this.#carryOut({ ...ready, restore: null, committed: [] }));
+    });
+    this.#options.onReady({ ...ready, leadership: null });
+  }
+
+  #carryOut(ready: Ready<Respond>): void {
+    const { raft, onReady } = this.#options;
     for (const request of ready.requests) void this.#send(request);
     for (const { token: respond, response } of ready.responses) {
       this.#unanswered.delete(respond);
