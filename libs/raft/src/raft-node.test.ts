@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { RaftNode } from './index.ts';
-import { Cluster } from './simulation/cluster.ts';
+import { Cluster } from './testing/cluster.ts';
 
 function elect(cluster: Cluster, withinMs: number, formerId?: number) {
   cluster.clock.advance(withinMs, () => (cluster.leaderId ?? formerId) !== formerId);
@@ -9,7 +9,7 @@ function elect(cluster: Cluster, withinMs: number, formerId?: number) {
 }
 
 function formed(seed = 1, ids = [1, 2, 3]) {
-  const cluster = new Cluster(seed, ids);
+  const cluster = new Cluster(seed, ids, { maxBytes: 20 });
   cluster.start(...ids);
   const leader = elect(cluster, 3000);
   cluster.clock.advance(1000 + cluster.random.below(500));
@@ -105,6 +105,23 @@ describe('failover', () => {
     cluster.cuts.clear();
     cluster.clock.advance(3000);
     expect(dataOf(cluster, leader)).toEqual(['kept']);
+  });
+
+  test('copies of an entry from an earlier epoch do not commit it', () => {
+    const { cluster, leader, ada, bob } = formed();
+    cluster.isolate(leader);
+    write(cluster, 'old');
+    cluster.crash(ada);
+    cluster.crash(leader);
+    cluster.cuts.clear();
+    cluster.start(leader);
+    const describe = () => cluster.call(leader, (node, nowMs) => node.describe(nowMs));
+    const copiesOfOld = () => describe()?.voters.filter(({ endOffset }) => (endOffset ?? 0) >= 3).length;
+    // Answers have room for one entry, so Bob reports the old entry before he has the new leader's own.
+    expect(cluster.clock.advance(5000, () => copiesOfOld() === 2)).toBe(true);
+    expect(describe()).toMatchObject({ commitOffset: 0 });
+    cluster.clock.advance(50);
+    expect(dataOf(cluster, bob)).toEqual(['old']);
   });
 
   test('leadership goes to the chosen successor', () => {
@@ -217,6 +234,17 @@ describe('membership', () => {
     for (const id of [ada, bob]) cluster.crash(id);
     write(cluster, 'b');
     expect(dataOf(cluster, leader)).toEqual(['a']);
+  });
+
+  test('a change of voters that never commits is undone', () => {
+    const { cluster, leader, ada } = formed();
+    cluster.isolate(leader);
+    cluster.call(leader, (node) => node.removeVoter(ada));
+    expect(seatsOf(cluster, leader)).toHaveLength(2);
+    cluster.clock.advance(4000);
+    cluster.cuts.clear();
+    cluster.clock.advance(3000);
+    expect(seatsOf(cluster, leader)).toHaveLength(3);
   });
 
   test('voters are added once caught up, one at a time, and the leader can remove itself', () => {
