@@ -108,3 +108,14 @@ test.each([
   damage(disk, path);
   await expect(open(world, disk.afterCrash('process'))).rejects.toThrow(message);
 });
+
+test('a vote is saved out of the reserve when the disk is full', async () => {
+  const world = new QuorumWorld();
+  const disk = world.disk();
+  const { storage } = await open(world, disk);
+  await world.wait(1);
+  disk.capacityBytes = disk.usedBytes;
+
+  await world.run(storage.write({ ...WRITES[0], entries: [] }, { isCompaction: false }));
+  expect((await open(world, disk.afterCrash('power'))).state.hardState).toEqual(hardState(1));
+});
