@@ -7,7 +7,7 @@ import {
 } from '@millrace/protocol';
 import type { MetricFamily } from '@millrace/service';
 import type { BrokerConfig } from '../config/index.ts';
-import type { Controller } from '../controller/controller.ts';
+import type { ControllerClient } from '../controller/controller-client.ts';
 import type { MetadataImage } from '../controller/metadata-image.ts';
 import type { MetadataRecord } from '../controller/metadata-records.ts';
 import { coordinatorLocator, type Locate } from './find-coordinator.ts';
@@ -39,7 +39,7 @@ import type { JoinResponse, SyncResponse } from './state/group.ts';
 export interface GroupCoordinatorOptions extends ShardHost {
   readonly config: BrokerConfig;
   readonly metadata: MetadataImage;
-  readonly controller: Controller;
+  readonly controllerClient: ControllerClient;
   readonly randomUuid: () => string;
 }
 

@@ -3,19 +3,18 @@ import { randomUuid, type ErrorCode } from '@millrace/protocol';
 import { silentLogger, type Properties } from '@millrace/service';
 import { ManualClock } from '@millrace/testing';
 import { loadBrokerConfig, resolveTopicConfig, type BrokerConfig } from '../../config/index.ts';
-import { Controller } from '../../controller/controller.ts';
-import type { MetadataLog } from '../../controller/metadata-log.ts';
-import { createTopic } from '../../controller/topic-creation.ts';
+import type { ControllerClient } from '../../controller/controller-client.ts';
+import type { MetadataRecord } from '../../controller/metadata-records.ts';
+import { TestCluster } from '../../controller/testing/cluster.ts';
 import { OFFSETS_TOPIC } from '../../controller/topic-names.ts';
 import { GroupCoordinator } from '../group-coordinator.ts';
 import type { JoinRequest } from '../membership/join.ts';
 import { MemoryPartition } from './memory-partition.ts';
 import { TestMember, type Pending } from './test-member.ts';
 
-const FORGETFUL_LOG: MetadataLog = { async *replay() {}, async append() {}, async compact() {} };
-const DEFAULTS = { 'offsets.topic.num.partitions': '1', 'group.initial.rebalance.delay.ms': '0' };
+const DEFAULTS = { 'group.initial.rebalance.delay.ms': '0' };
 
-/** A coordinator on a manual clock, with a real controller, the topics "orders" and "refunds", and its log in memory. */
+/** A coordinator on a manual clock, with real metadata, the topics "orders" and "refunds", and its log in memory. */
 export class World {
   readonly clock = new ManualClock();
   readonly log: MemoryPartition;
@@ -23,30 +22,22 @@ export class World {
   /** While set, appends wait for the test to commit or fail them. */
   holdsWrites = false;
   unansweredCount = 0;
-  readonly #controller: Controller;
+  readonly #cluster = new TestCluster();
   #config: BrokerConfig;
   #lastId = 0;
 
   static async create(properties: Properties = {}): Promise<World> {
-    const controller = await Controller.open(FORGETFUL_LOG, silentLogger);
-    const endpoints = [{ listenerName: 'PLAINTEXT', host: 'localhost', port: 9092 }];
-    await controller.change(() => ({
-      records: [{ kind: 'broker', nodeId: 1, rack: null, endpoints, directoryIds: [] }],
-      result: undefined,
-    }));
-    const world = new World(controller, properties);
-    await world.groups.locator('PLAINTEXT');
+    const world = new World(properties);
     await world.createTopic('orders');
     await world.createTopic('refunds');
     return world;
   }
 
-  private constructor(controller: Controller, properties: Properties) {
-    this.#controller = controller;
+  private constructor(properties: Properties) {
     this.#config = loadBrokerConfig({ ...DEFAULTS, ...properties }, silentLogger);
-    this.log = new MemoryPartition(resolveTopicConfig(controller.image.configLayers(this.#config)));
+    this.#cluster.createAsBroker({ name: OFFSETS_TOPIC, numPartitions: 1 });
+    this.log = new MemoryPartition(resolveTopicConfig(this.#cluster.image.configLayers(this.#config)));
     this.groups = this.startCoordinator();
-    controller.onChange((records) => this.groups.apply(records));
   }
 
   member(name: string, terms: Partial<JoinRequest> = {}): TestMember {
@@ -80,16 +71,15 @@ export class World {
   }
 
   async createTopic(name: string, numPartitions = 3): Promise<void> {
-    const services = { controller: this.#controller, config: this.#config };
-    await createTopic(services, { name, numPartitions, replicationFactor: 1, overrides: new Map() });
+    this.#cluster.create({ name, numPartitions });
     await this.settle();
   }
 
   async deleteTopic(name: string): Promise<void> {
-    await this.#controller.change((image) => ({
-      records: [{ kind: 'topic-removed', topicId: image.topicsByName.get(name)?.id ?? randomUuid() }],
-      result: undefined,
-    }));
+    const topicId = this.#cluster.image.topicsByName.get(name)?.id ?? randomUuid();
+    const records: MetadataRecord[] = [{ kind: 'topic-removed', topicId }];
+    this.#cluster.apply(records);
+    this.groups.apply(records);
     await this.settle();
   }
 
@@ -142,8 +132,9 @@ export class World {
       config: this.#config,
       clock: this.clock,
       logger: silentLogger,
-      metadata: this.#controller.image,
-      controller: this.#controller,
+      metadata: this.#cluster.image,
+      // It is asked only for an offsets topic, and there is one.
+      controllerClient: {} as ControllerClient,
       partitions: { leadershipOf: () => log },
       randomUuid: () => String(++this.#lastId),
     });
