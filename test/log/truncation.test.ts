@@ -1,3 +1,5 @@
+import { readLog } from '@millrace/log';
+import { batchesIn } from '@millrace/records';
 import { Random } from '@millrace/testing';
 import { expect, test } from 'vitest';
 import { batchOf, DATA_PATH, LogProcess, partitionId, recordsOf } from './log-process.ts';
@@ -78,4 +80,50 @@ test('copies with gaps between them, after a restart at a later offset, survive 
   expect(recovered.startOffset).toBe(100);
   expect(recordsOf(recovered).map(({ offset }) => offset)).toEqual(recordsOf(log).map(({ offset }) => offset));
   expect(recordsOf(recovered)).toHaveLength(21);
+});
+
+test('a checkpoint that sees a truncation does not let the journal undo it', async () => {
+  const process = new LogProcess();
+  const log = await open(process);
+  // So many logs make a checkpoint pause between cutting the journal and looking at the last of them.
+  const others = Array.from({ length: 100 }, (_, index) => process.logOf({ ...ORDERS, partition: index + 1 }));
+  await process.run(Promise.all([...others, log].map((each) => each.appendCopies(copies(0, 3, 1)))));
+
+  const { checkpoints } = process.directory.counts;
+  void process.directory.checkpoint();
+  await Promise.resolve();
+  void log.appendCopies(copies(3, 4, 1)).catch(() => {});
+  void log.truncateTo(3);
+  while (process.directory.counts.checkpoints === checkpoints) await process.step();
+  expect(epochsOf(await open(process.crash('process')))).toBe('111');
+});
+
+test('a replica can be dropped twice within the delay of its files', async () => {
+  const process = new LogProcess();
+  await open(process);
+  for (let round = 0; round < 2; round++) {
+    const log = process.logOf(ORDERS, { fileDeleteDelayMs: 60_000 });
+    await process.run(log.appendCopies(copies(0, 1, 1)));
+    await process.run(log.restartAt(0));
+    process.directory.delete(ORDERS);
+  }
+  expect(process.disk.list(DATA_PATH).filter((name) => name.endsWith('.deleted'))).toHaveLength(2);
+});
+
+test("compaction keeps each epoch's first batch, so that a new replica learns where the epoch began", async () => {
+  const process = new LogProcess();
+  await open(process);
+  const compaction = { deleteRetentionMs: 0, minDirtyRatio: 0, minLagMs: 0, maxLagMs: 1 };
+  const log = process.logOf(ORDERS, { compaction });
+  await process.run(log.appendCopies([...copies(0, 1, 1), ...copies(1, 4, 2), ...copies(4, 7, 3)]));
+  await process.passMs(1000);
+
+  const range = { offset: 0, endOffset: 7, maxBytes: 9999, atLeastOneBatch: true, keepsEmptyBatches: true };
+  const batches = [...batchesIn(readLog(log.contents, range).region.read())];
+  expect(batches.map((batch) => `${batch.baseOffset}@${batch.partitionLeaderEpoch}`)).toEqual([
+    '0@1',
+    '1@2',
+    '4@3',
+    '6@3',
+  ]);
 });

@@ -4,8 +4,8 @@ import { handle, type Call } from '../dispatch/handler.ts';
 import { permission } from '../dispatch/permission.ts';
 import { isRefusal, refusal, type Refusal } from '../refusal.ts';
 import { appendFromClient, type BatchRefusal, type ClientAppend } from '../replication/client-append.ts';
+import { FirstBatches } from '../replication/first-batches.ts';
 import { NOT_LEADER, type Acks, type Appended, type Leadership } from '../replication/leadership.ts';
-import { noteRefusal } from '../replication/refused-sequences.ts';
 
 type PartitionResponse = Omit<ProduceResponse['responses'][number]['partitionResponses'][number], 'currentLeader'>;
 
@@ -34,6 +34,7 @@ export const produce = handle(Produce, {
       inlineUntilMs: services.clock.monotonicMs() + MAX_INLINE_MS,
       connection: call.connection,
     };
+    const firstBatches = FirstBatches.of(call.connection, services.clock);
     const waits: Promise<void>[] = [];
 
     const responses = request.topicData.map(({ name, partitionData }) => {
@@ -42,14 +43,17 @@ export const produce = handle(Produce, {
         const response = unanswered(index);
         const found = services.partitions.leadershipOf(name, index);
         const leadership = typeof found === 'number' ? undefined : found;
-        const outcome =
-          topicRefusal ?? (leadership ? appendFromClient(leadership, records, append!, services) : notHere(found));
-        if (outcome instanceof Promise) {
-          waits.push(outcome.then((result) => report(response, result, leadership, call)));
-        } else {
-          if (SENT_AGAIN.has(outcome.errorCode)) noteRefusal(call.connection, name, index, records);
-          report(response, outcome, leadership, call);
-        }
+        const attempt = firstBatches.begin(name, index, records, leadership?.partition.log);
+        const finish = (result: Appended | BatchRefusal): void => {
+          report(response, result, leadership, call);
+          if (typeof attempt === 'object') firstBatches.end(attempt, response.errorCode);
+        };
+
+        const refused = topicRefusal ?? (found === ErrorCode.UnknownTopicOrPartition ? UNKNOWN_PARTITION : undefined);
+        const mayAppend = leadership && attempt !== 'too-early';
+        const outcome = refused ?? (mayAppend ? appendFromClient(leadership, records, append!, services) : NOT_LEADER);
+        if (outcome instanceof Promise) waits.push(outcome.then(finish));
+        else finish(outcome);
         return response;
       });
       return { name, partitionResponses };
@@ -68,16 +72,6 @@ export const produce = handle(Produce, {
 });
 
 const UNKNOWN_PARTITION = refusal(ErrorCode.UnknownTopicOrPartition, 'This broker has no such topic or partition.');
-
-const SENT_AGAIN = new Set<ErrorCode>([
-  ErrorCode.UnknownTopicOrPartition,
-  ErrorCode.NotLeaderOrFollower,
-  ErrorCode.NotEnoughReplicas,
-]);
-
-function notHere(errorCode: Leadership | ErrorCode): Refusal {
-  return errorCode === ErrorCode.UnknownTopicOrPartition ? UNKNOWN_PARTITION : NOT_LEADER;
-}
 
 function checkRequest(topic: string, acks: Acks | undefined, { version }: Call): Refusal | undefined {
   if (version < FIRST_VERSION_WITH_BATCHES)

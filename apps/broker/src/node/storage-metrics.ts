@@ -39,7 +39,7 @@ export function storageMetrics(directories: readonly LogDirectory[], maintenance
     counter(
       'millrace_log_offsets_total',
       'Offsets given out: the sum of the high watermarks.',
-      perTopic((log) => log.committedOffset),
+      perTopic((log) => log.highWatermark),
     ),
     gauge(
       'millrace_disk_usable_bytes',

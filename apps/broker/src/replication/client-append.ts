@@ -4,8 +4,7 @@ import type { TopicConfig } from '../config/index.ts';
 import type { CallerConnection } from '../dispatch/handler.ts';
 import { refusal, type Refusal } from '../refusal.ts';
 import type { Services } from '../services.ts';
-import { NOT_LEADER, type Acks, type Appended, type Leadership } from './leadership.ts';
-import { overtakesRefused } from './refused-sequences.ts';
+import type { Acks, Appended, Leadership } from './leadership.ts';
 
 export interface BatchRefusal extends Refusal {
   readonly recordIndex?: number;
@@ -46,7 +45,6 @@ export function appendFromClient(
     if (!(checked instanceof Batch))
       return { ...refusal(FAULT_CODES[checked.kind], checked.message), recordIndex: checked.recordIndex };
     if (rules.logAppendTime) checked.setLogAppendTime(nowMs);
-    if (overtakesRefused(request.connection, leadership.partition.log, checked)) return NOT_LEADER;
     return checkSize(checked.size, leadership.config) ?? leadership.append(checked, request.acks, request.timeoutMs);
   };
 

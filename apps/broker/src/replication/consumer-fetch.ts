@@ -85,8 +85,7 @@ export class ConsumerFetch {
     if (config['compression.type'] === 'zstd' && version < FIRST_VERSION_WITH_ZSTD)
       return ErrorCode.UnsupportedCompressionType;
 
-    const isInRange =
-      wanted.fetchOffset >= log.startOffset && wanted.fetchOffset <= Math.max(log.endOffset, log.contents.lostUpTo);
+    const isInRange = wanted.fetchOffset >= log.startOffset && wanted.fetchOffset <= log.seenEndOffset;
     if (leadership) return isInRange || divergenceOf(leadership, wanted) ? ErrorCode.None : ErrorCode.OffsetOutOfRange;
     // Only the leader may say that an offset does not exist, since that makes a consumer jump.
     const mayServe = isInRange && partition.isInSync && version >= FIRST_VERSION_FROM_FOLLOWERS;

@@ -1,6 +1,6 @@
 import { NO_EPOCH, type EpochEnd, type PartitionLog } from '@millrace/log';
 import { ErrorCode, errorName, type FetchResponse } from '@millrace/protocol';
-import { batchesIn, type Batch } from '@millrace/records';
+import { Batch, batchesIn } from '@millrace/records';
 import type { Logger } from '@millrace/service';
 import type { Partition } from './partition.ts';
 
@@ -38,9 +38,11 @@ export function copyFromLeader(partition: Partition, answer: Answer, following: 
 
 async function append(partition: Partition, records: Buffer, answer: Answer, following: Following): Promise<void> {
   const { log } = partition;
-  const batches = [...batchesIn(records)];
-  // The leader's log may start inside a batch, and only whole batches can be copied.
-  if (batches[0]!.baseOffset < log.endOffset) await restart(log, batches[0]!.baseOffset, following);
+  const { baseOffset } = new Batch(records);
+  // The leader's log may start inside a batch, and only whole batches can be copied. The next fetch will not wait.
+  const startsEarlier = baseOffset < log.endOffset;
+  const batches = [...batchesIn(startsEarlier ? Buffer.from(records) : records)];
+  if (startsEarlier) await restart(log, baseOffset, following);
   if (!following.isCurrent()) return;
   batches.reduce(requireIntact, log.endOffset);
   await log.appendCopies(batches);
@@ -66,17 +68,17 @@ function followLimits(
 }
 
 /** Each round takes back at least one epoch, and the next fetch shows whether the logs agree now (KIP-279). */
-function truncate({ log, isEligible }: Partition, leaderEnd: EpochEnd, { logger }: Following): Promise<void> {
-  const { epochs, lostUpTo } = log.contents;
+async function truncate({ log, isEligible }: Partition, leaderEnd: EpochEnd, { logger }: Following): Promise<void> {
+  const { epochs } = log.contents;
   // The leader may have lost what consumers have seen, and this replica may succeed it before copying its gap.
-  if (isEligible) log.contents.lostUpTo = Math.max(lostUpTo, log.endOffset);
+  if (isEligible) log.setLostOffsets(log.seenEndOffset);
   const ownEnd = epochs.endOf(leaderEnd.epoch, { epoch: epochs.latest, endOffset: log.endOffset });
   const offset = Math.min(leaderEnd.endOffset, ownEnd.endOffset);
   logger.info({ ...log.id, from: log.endOffset, to: offset }, 'Truncating what the leader does not have');
-  return log.truncateTo(offset);
+  await log.truncateTo(offset);
 }
 
-function restart(log: PartitionLog, offset: number, { logger }: Following): Promise<void> {
+async function restart(log: PartitionLog, offset: number, { logger }: Following): Promise<void> {
   logger.info({ ...log.id, from: log.endOffset, to: offset }, "Starting again where the leader's log does");
-  return log.restartAt(offset);
+  await log.restartAt(offset);
 }

@@ -30,7 +30,9 @@ export class Followers {
 
     const address = formatEndpoint(endpoint);
     if (!this.#fetchers.has(address)) {
-      this.#fetchers.set(address, new ReplicaFetcher(new Peer(endpoint, this.#environment), this.#context));
+      // A fetcher has written all of one answer before it asks for the next.
+      const peer = new Peer(endpoint, this.#environment, { reusesMemory: true });
+      this.#fetchers.set(address, new ReplicaFetcher(peer, this.#context));
     }
     this.#fetchers.get(address)!.add(partition);
     this.#assignments.set(partition, { address, leaderEpoch });

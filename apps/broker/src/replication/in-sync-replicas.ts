@@ -146,7 +146,8 @@ export class InSyncReplicas {
   }
 
   #mayJoin({ position, keepsUp }: Follower): boolean {
-    const neededOffset = Math.max(this.#partition.log.highWatermark, this.#epochStartOffset);
+    const { highWatermark, lostUpTo } = this.#partition.log.contents;
+    const neededOffset = Math.max(highWatermark, this.#epochStartOffset, lostUpTo);
     return keepsUp && this.#isLive(position) && position!.endOffset >= neededOffset;
   }
 

@@ -40,7 +40,7 @@ export class Leadership {
     this.epoch = partition.leaderEpoch;
     this.#context = context;
     partition.log.flush();
-    this.#startOffset = partition.log.endOffset;
+    this.#startOffset = partition.log.seenEndOffset;
     this.replicas = new InSyncReplicas(partition, this.#startOffset, context);
   }
 
@@ -50,8 +50,12 @@ export class Leadership {
 
   /** Until it is, the high watermark may be lower than one that clients have already been told. */
   get isHighWatermarkCurrent(): boolean {
-    const { highWatermark, contents } = this.partition.log;
-    return highWatermark >= Math.max(this.#startOffset, contents.lostUpTo);
+    return this.partition.highWatermark >= this.#startOffset;
+  }
+
+  /** A lone replica that has skipped any lost offsets has nothing to wait for. */
+  get needsReviews(): boolean {
+    return this.partition.metadata.replicas.length > 1 || !this.isHighWatermarkCurrent;
   }
 
   endOfEpoch(epoch: number): EpochEnd {

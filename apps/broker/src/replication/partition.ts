@@ -62,7 +62,7 @@ export class Partition {
     this.config = config;
     if (leads) (this.leadership ??= new Leadership(this, this.#context)).review();
     // Back in the ISR under another leader, it holds all that consumers have seen.
-    else if (this.isInSync) this.log.contents.lostUpTo = 0;
+    else if (this.isInSync) this.log.setLostOffsets(0);
     this.notify(true);
   }
 

@@ -37,7 +37,6 @@ export class Partitions {
   readonly #followers: Followers;
   readonly #proposals: IsrProposals;
   readonly #leaderContext: LeaderContext;
-  /** Those that this broker leads and that have followers. */
   readonly #reviewed = new Set<Partition>();
   #stopReviews: (() => void) | undefined;
 
@@ -87,7 +86,7 @@ export class Partitions {
   /** The replicas that may lack unsynced records which consumers have seen. */
   withLostWrites(): { topicId: string; index: number }[] {
     return this.#all()
-      .filter(({ log }) => log.contents.lostUpTo > log.endOffset)
+      .filter(({ log }) => log.seenEndOffset > log.endOffset)
       .map(({ metadata: { topicId, index } }) => ({ topicId, index }));
   }
 
@@ -156,7 +155,7 @@ export class Partitions {
       partition.log.settings = settings;
       partition.update(metadata, config);
       this.#followers.update(partition);
-      if (partition.leadership && replicas.length > 1) this.#reviewed.add(partition);
+      if (partition.leadership?.needsReviews) this.#reviewed.add(partition);
       else this.#reviewed.delete(partition);
     }
   }
@@ -179,7 +178,13 @@ export class Partitions {
   }
 
   #review(): void {
-    for (const partition of this.#reviewed) partition.leadership?.review();
+    for (const partition of this.#reviewed) {
+      partition.leadership?.review();
+      if (!partition.leadership?.needsReviews) this.#reviewed.delete(partition);
+    }
+    if (this.#reviewed.size > 0) return;
+    this.#stopReviews?.();
+    this.#stopReviews = undefined;
   }
 
   #stop(partition: Partition): void {
@@ -189,10 +194,10 @@ export class Partitions {
   }
 
   #openLog(id: PartitionId, settings: LogSettings): PartitionLog {
-    const directory =
-      this.directories.find((each) => each.has(id)) ??
-      this.directories.reduce((emptiest, each) => (each.logCount < emptiest.logCount ? each : emptiest));
-    return directory.logOf(id, settings);
+    // A crash may have left an emptied copy behind, from a time when the replica had moved away.
+    const endIn = (each: LogDirectory): number => each.find(id)?.endOffset ?? -1;
+    const [directory] = this.directories.toSorted((a, b) => endIn(b) - endIn(a) || a.logCount - b.logCount);
+    return directory!.logOf(id, settings);
   }
 
   /** The topic lives on, and the replica may be given back to this broker, so its log is durably emptied first. */

@@ -21,6 +21,7 @@ interface Followed {
   readonly partition: Partition;
   readonly leaderEpoch: number;
   isInSession: boolean;
+  isSetAside: boolean;
   pausedUntilMs: number;
 }
 
@@ -52,7 +53,13 @@ export class ReplicaFetcher {
 
   add(partition: Partition): void {
     const { topicId, index, leaderEpoch } = partition.metadata;
-    this.#followed.set(keyOf(topicId, index), { partition, leaderEpoch, isInSession: false, pausedUntilMs: 0 });
+    this.#followed.set(keyOf(topicId, index), {
+      partition,
+      leaderEpoch,
+      isInSession: false,
+      isSetAside: false,
+      pausedUntilMs: 0,
+    });
     this.#restart();
   }
 
@@ -103,7 +110,11 @@ export class ReplicaFetcher {
       for (const followed of this.#followed.values())
         this.#changed.add(Object.assign(followed, { isInSession: false }));
       // A former leader may have unsynced writes, and a fetch vouches that all below its offset is on disk.
-      await Promise.all([...this.#changed].flatMap(({ partition }) => partition.log.whenDurable() ?? []));
+      await Promise.all(
+        [...this.#changed].flatMap(
+          (followed) => this.#unlessTruncating(followed, followed.partition.log.whenDurable()) ?? [],
+        ),
+      );
       if (session !== this.#session) return;
     }
 
@@ -137,7 +148,11 @@ export class ReplicaFetcher {
     const forgottenTopicsData = [];
     for (const followed of this.#changed) {
       const { log, metadata } = followed.partition;
-      if (followed.pausedUntilMs > nowMs || (throttle.isExhausted && this.#isThrottled(followed))) {
+      if (
+        followed.isSetAside ||
+        followed.pausedUntilMs > nowMs ||
+        (throttle.isExhausted && this.#isThrottled(followed))
+      ) {
         if (followed.isInSession) forgottenTopicsData.push({ topicId: metadata.topicId, partitions: [metadata.index] });
         followed.isInSession = false;
         continue;
@@ -166,7 +181,7 @@ export class ReplicaFetcher {
 
     const isCurrent = (): boolean => this.#followed.get(key) === followed;
     const markChanged = (): void => void (isCurrent() && this.#changed.add(followed));
-    return copyFromLeader(followed.partition, answer, { isCurrent, markChanged, logger })?.then(
+    const copied = copyFromLeader(followed.partition, answer, { isCurrent, markChanged, logger })?.then(
       markChanged,
       (error: unknown) => {
         if (isCurrent()) logger.warn({ error, ...followed.partition.log.id }, 'Could not copy from the leader');
@@ -174,6 +189,20 @@ export class ReplicaFetcher {
         markChanged();
       },
     );
+    return this.#unlessTruncating(followed, copied);
+  }
+
+  /** A truncation takes a checkpoint, which the other partitions must not wait for. Its partition rejoins afterwards. */
+  #unlessTruncating(followed: Followed, work: Promise<void> | undefined): Promise<void> | undefined {
+    if (followed.isSetAside) return undefined;
+    if (!work || !followed.partition.log.isTruncating) return work;
+    followed.isSetAside = true;
+    this.#changed.add(followed);
+    void work.then(() => {
+      followed.isSetAside = false;
+      this.#restart();
+    });
+    return undefined;
   }
 
   #isThrottled({ partition }: Followed): boolean {

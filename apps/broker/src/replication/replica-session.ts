@@ -32,6 +32,15 @@ interface Entry {
   sentStartOffset: number;
 }
 
+interface Outcome {
+  readonly response?: PartitionResponse;
+  readonly staysDue?: boolean;
+  readonly mayLinger?: boolean;
+}
+
+/** News of the high watermark waits this long for records to travel with, which saves a busy follower a round trip. */
+const LIMITS_LINGER_MS = 5;
+
 /** One follower's partitions. A fetch costs as much as has changed, however many partitions there are. */
 export class ReplicaSession {
   readonly id: number;
@@ -41,6 +50,8 @@ export class ReplicaSession {
   /** Those that may have something to send. One that was sent records comes back at the end, so none starves. */
   readonly #due = new Set<Entry>();
   #nextEpoch = 0;
+  /** Pages have just been loaded, so the next pass reads without asking for them again. */
+  #isWarm = false;
   #wake: (() => void) | undefined;
   #isClosed = false;
 
@@ -60,14 +71,16 @@ export class ReplicaSession {
   async fetch(request: FetchRequest): Promise<TopicResponse[]> {
     const { clock } = this.#context;
     this.#takeIn(request);
-    const deadlineMs = clock.monotonicMs() + request.maxWaitMs;
-    for (let isWarm = false, isOver = false; !this.#isClosed;) {
-      const pass: ReadPass = new ReadPass(request.maxBytes, isWarm, clock);
-      const responses = this.#answerDue(pass);
-      isWarm = pass.warming.length > 0;
+    let deadlineMs = clock.monotonicMs() + request.maxWaitMs;
+    const responses = new Map<Entry, PartitionResponse>();
+    for (let isOver = false; !this.#isClosed;) {
+      const pass = new ReadPass(request.maxBytes, this.#isWarm, clock);
+      this.#isWarm = false;
+      const isUrgent = this.#answerDue(pass, responses);
       // Cold pages go on loading behind an answer, so that a replica that catches up does not hold the others back.
-      const warmed = isWarm && Promise.allSettled(pass.warming);
-      if (responses.length > 0 || isOver) return responses;
+      const warmed = pass.warming.length > 0 && Promise.allSettled(pass.warming).then(() => (this.#isWarm = true));
+      if (isUrgent || isOver) return byTopic(responses);
+      if (responses.size > 0) deadlineMs = Math.min(deadlineMs, clock.monotonicMs() + LIMITS_LINGER_MS);
       if (warmed) await warmed;
       else isOver = !(await this.#anyChange(deadlineMs - clock.monotonicMs()));
     }
@@ -123,19 +136,20 @@ export class ReplicaSession {
     return entry;
   }
 
-  #answerDue(pass: ReadPass): TopicResponse[] {
-    const topics = new Map<string, PartitionResponse[]>();
+  /** Adds to the responses. Returns whether any says more than where the log's limits are. */
+  #answerDue(pass: ReadPass, responses: Map<Entry, PartitionResponse>): boolean {
+    let isUrgent = false;
     for (const entry of Array.from(this.#due)) {
-      const { response, staysDue = false } = this.#answer(entry, pass);
+      const { response, staysDue = false, mayLinger = false } = this.#answer(entry, pass);
       if (!staysDue) this.#due.delete(entry);
       if (!response) continue;
-      if (!topics.has(entry.topicId)) topics.set(entry.topicId, []);
-      topics.get(entry.topicId)!.push(response);
+      responses.set(entry, response);
+      isUrgent ||= !mayLinger;
     }
-    return Array.from(topics, ([topicId, partitions]) => ({ topicId, partitions }));
+    return isUrgent;
   }
 
-  #answer(entry: Entry, pass: ReadPass): { response?: PartitionResponse; staysDue?: boolean } {
+  #answer(entry: Entry, pass: ReadPass): Outcome {
     const { wanted } = entry;
     const partitionIndex = wanted.partition;
     const leadership = this.#leadershipOf(entry);
@@ -167,11 +181,7 @@ export class ReplicaSession {
   }
 
   /** Followers read what is only written yet, so that their syncs run beside the leader's. */
-  #read(
-    entry: Entry,
-    { log, config, metadata }: Partition,
-    pass: ReadPass,
-  ): { response?: PartitionResponse; staysDue: boolean } {
+  #read(entry: Entry, { log, config, metadata }: Partition, pass: ReadPass): Outcome {
     const { highWatermark, startOffset: logStartOffset, contents } = log;
     const throttle = this.#context.partitions.leaderThrottle;
     const isThrottled =
@@ -190,6 +200,7 @@ export class ReplicaSession {
     return {
       response: { partitionIndex: metadata.index, highWatermark, logStartOffset, abortedTransactions: null, records },
       staysDue,
+      mayLinger: !read,
     };
   }
 
@@ -214,4 +225,13 @@ export class ReplicaSession {
       this.#wake = () => finish(true);
     });
   }
+}
+
+function byTopic(responses: ReadonlyMap<Entry, PartitionResponse>): TopicResponse[] {
+  const topics = new Map<string, PartitionResponse[]>();
+  for (const [{ topicId }, response] of responses) {
+    if (!topics.has(topicId)) topics.set(topicId, []);
+    topics.get(topicId)!.push(response);
+  }
+  return Array.from(topics, ([topicId, partitions]) => ({ topicId, partitions }));
 }

@@ -78,7 +78,10 @@ export async function compact(
     endOffset,
     nowMs,
     startOffset: contents.startOffset,
-    lastProducerBatches: contents.producers.all.map(({ batches }) => batches.at(-1)!.baseOffset),
+    neededBatches: [
+      ...contents.producers.lastBatchOffsets,
+      ...contents.epochs.all.map(({ startOffset }) => startOffset),
+    ],
     deleteRetentionMs: settings.deleteRetentionMs,
     indexIntervalBytes: log.settings.indexIntervalBytes,
   };

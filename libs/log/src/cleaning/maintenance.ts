@@ -59,11 +59,15 @@ export class Maintenance {
     if (changed.length > 0) void this.#checkpoint(directory, changed);
   }
 
-  #scheduleCompaction(): void {
+  /** A round that got somewhere may have been cut short by its memory, so the next follows at once. */
+  #scheduleCompaction(hasProgressed = false): void {
     const { compaction, clock } = this.#options;
     if (!compaction || this.#isClosed) return;
-    this.#cancelCompaction = clock.after(Math.max(compaction.backoffMs, MIN_BACKOFF_MS), () => {
-      this.#compacting = this.#compactAll(compaction).then(() => this.#scheduleCompaction());
+    this.#cancelCompaction = clock.after(Math.max(hasProgressed ? 0 : compaction.backoffMs, MIN_BACKOFF_MS), () => {
+      const count = this.compactionCount;
+      this.#compacting = this.#compactAll(compaction).then(() =>
+        this.#scheduleCompaction(this.compactionCount > count),
+      );
     });
   }
 

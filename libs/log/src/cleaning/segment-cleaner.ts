@@ -22,8 +22,8 @@ export interface RewriteJob extends SourceSegments {
   readonly startOffset: number;
   /** Where `mapKeys` stopped. Later batches are copied as they are. */
   readonly endOffset: number;
-  /** Where each producer's last batch starts. Its header holds the producer's sequence, so it stays even when empty. */
-  readonly lastProducerBatches: readonly number[];
+  /** The base offsets of batches that stay even when empty, for what their headers tell a replica that copies them. */
+  readonly neededBatches: readonly number[];
   readonly nowMs: number;
   readonly deleteRetentionMs: number;
   readonly indexIntervalBytes: number;
@@ -102,7 +102,7 @@ export class SegmentCleaner {
 
   *#survivors(folder: PartitionFolder, job: RewriteJob): Generator<{ batch: Batch; hasTombstone: boolean }> {
     const { startOffset, endOffset, nowMs } = job;
-    const lastProducerBatches = new Set(job.lastProducerBatches);
+    const neededBatches = new Set(job.neededBatches);
     const latestOffsets = this.#latestOffsets;
     if (!latestOffsets) throw new Error('The keys must be mapped before a segment is rewritten.');
     const options = { maxDecompressedBytes: MAX_DECOMPRESSED_BYTES, deleteHorizonMs: nowMs + job.deleteRetentionMs };
@@ -124,7 +124,7 @@ export class SegmentCleaner {
       };
       const batch = filterBatch(original, keep, options);
       // The round's last batch stays too, so that a consumer always finds its way to the end.
-      const isNeeded = batch.nextOffset === endOffset || lastProducerBatches.has(batch.baseOffset);
+      const isNeeded = batch.nextOffset === endOffset || neededBatches.has(batch.baseOffset);
       if (batch.recordCount > 0 || isNeeded) yield { batch, hasTombstone };
     }
   }

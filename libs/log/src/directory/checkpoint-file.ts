@@ -44,9 +44,13 @@ export function readCheckpoint(disk: Disk, directory: string): Checkpoint | unde
   if (bytes.toString('latin1', 0, CHECKSUM_LINE_BYTES) !== checksumLine(bytes)) {
     throw new DamagedLogError(path, 'it does not match its checksum');
   }
-  const lines = bytes.toString('utf8', CHECKSUM_LINE_BYTES).trimEnd().split('\n');
-  const [header, ...logs] = lines.map((text) => JSON.parse(text) as unknown);
-  return { ...(header as CheckpointHeader), logs: logs as LogSummary[] };
+  // Line by line, since the whole may be longer than a string can be.
+  const values: unknown[] = [];
+  for (let start = CHECKSUM_LINE_BYTES, end; start < bytes.length; start = end + 1) {
+    end = bytes.indexOf('\n', start);
+    values.push(JSON.parse(bytes.toString('utf8', start, end)));
+  }
+  return { ...(values.shift() as CheckpointHeader), logs: values as LogSummary[] };
 }
 
 const line = (value: object): Buffer => Buffer.from(`${JSON.stringify(value)}\n`);

@@ -93,13 +93,15 @@ export class Checkpointer {
     // Entries before the cut are all for logs that are marked as changed by now.
     const position = journal.cut();
     const captures: Capture[] = [];
-    for (const log of Array.from(this.#changed.keys())) {
-      if (this.#deleted.has(log)) continue;
-      if (captures.push(this.#capture(log, isFinal)) % LOGS_PER_TURN === 0)
-        await new Promise<void>((go) => clock.soon(go));
-    }
-
-    await failStop.guard(() => disk.sync([...new Set(captures.flatMap(({ sync }) => sync.paths))], this.#options.path));
+    // A captured log no longer counts as changed, so from here on a failure must not let a later checkpoint succeed.
+    await failStop.guard(async () => {
+      for (const log of Array.from(this.#changed.keys())) {
+        if (this.#deleted.has(log)) continue;
+        const count = captures.push(this.#capture(log, isFinal));
+        if (count % LOGS_PER_TURN === 0) await new Promise<void>((resume) => clock.soon(resume));
+      }
+      await disk.sync([...new Set(captures.flatMap(({ sync }) => sync.paths))], this.#options.path);
+    });
     for (const { sync } of captures) sync.done();
 
     const bytes = encodeCheckpoint(
@@ -115,6 +117,9 @@ export class Checkpointer {
       for (const { log } of captures) if (!this.#deleted.has(log)) this.markChanged(log);
       throw new StorageError(`Could not write a checkpoint: ${messageOf(cause)}`, { cause });
     }
+    // New segments may take the names that were just freed, so the old files must not come back under them.
+    const renamedIn = captures.flatMap(({ log, obsoleteCount }) => (obsoleteCount > 0 ? log.contents.folder.path : []));
+    if (renamedIn.length > 0) await failStop.guard(() => disk.sync(renamedIn, this.#options.path));
     this.#options.space.reserve(2 * bytes.length);
     this.count++;
   }

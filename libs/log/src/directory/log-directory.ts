@@ -1,3 +1,4 @@
+import { BATCH_HEADER_BYTES } from '@millrace/records';
 import { every, type Clock, type Logger } from '@millrace/service';
 import { Journal } from '../journal/journal.ts';
 import { JournalFiles } from '../journal/journal-files.ts';
@@ -136,8 +137,8 @@ export class LogDirectory {
     return this.#locked.disk.spaceOf(this.path);
   }
 
-  has(id: PartitionId): boolean {
-    return this.#logs.has(partitionKey(id));
+  find(id: PartitionId): PartitionLog | undefined {
+    return this.#logs.get(partitionKey(id));
   }
 
   /** Adds the log if it is new. It touches the disk only at its first append. */
@@ -200,7 +201,8 @@ export class LogDirectory {
   }
 
   #write(log: PartitionLog, size: number, write: () => void): void {
-    this.#space.write(write, log.settings.mayUseReserve === true);
+    // The empty batch that skips lost offsets must not keep a full disk from being freed.
+    this.#space.write(write, log.settings.mayUseReserve === true || size === BATCH_HEADER_BYTES);
     this.#checkpointer.markChanged(log, size);
     if (this.#checkpointer.newBytes > MAX_BYTES_BETWEEN_CHECKPOINTS) this.#checkpointInBackground();
   }

@@ -83,8 +83,9 @@ export class LogRecovery {
       this.#reservedOffset = Math.max(this.#reservedOffset, entry.offset);
       return;
     }
-    // What the checkpoint covers may since have been deleted or compacted, and must not come back.
-    if (entry.baseOffset < this.#contents.nextOffset) return;
+    // What the checkpoint covers may since have been deleted, compacted or truncated, and must not come back.
+    const { nextOffset, baseOffset } = this.#contents.active;
+    if (entry.baseOffset < nextOffset || entry.segmentOffset < baseOffset) return;
     this.#tailFile(entry.segmentOffset).write([entry.bytes], entry.position);
   }
 

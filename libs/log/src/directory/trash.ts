@@ -56,7 +56,7 @@ export class Trash {
   discardLog({ id, contents, settings }: PartitionLog, directory: string): void {
     const { folder, segments, obsolete, discarded } = contents;
     if (!folder.exists) return;
-    folder.moveTo(`${directory}/${id.topicId}.${id.partition}${DISCARDED_SUFFIX}`);
+    folder.moveTo(`${directory}/${id.topicId}.${id.partition}.${++this.#discardCount}${DISCARDED_SUFFIX}`);
     this.#whenUnused([...segments, ...obsolete, ...discarded], settings.fileDeleteDelayMs, () =>
       this.remove(folder.path),
     );

@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import { open, rm } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { SyncError, systemErrorCode } from '../errors.ts';
 import type { Disk, DiskFile } from './disk.ts';
@@ -12,6 +13,7 @@ const BACKGROUND_THREADS = 3;
 const THREADS_PER_SYNC = 2;
 /** From here on, one sync of the whole file system beats one for each path. */
 const MANY_PATHS = 200;
+const DESCRIPTOR_RETRY_MS = 50;
 const PIECE_BYTES = 1 << 20;
 const BOOT_ID_PATH = '/proc/sys/kernel/random/boot_id';
 
@@ -122,7 +124,7 @@ export class NodeDisk implements Disk {
     return this.#inBackground(async () => {
       let descriptor: number | undefined;
       try {
-        descriptor = fs.openSync(path, 'r');
+        descriptor = await openWhenPossible(path);
         await use(descriptor);
       } catch (error) {
         if (systemErrorCode(error) !== 'ENOENT') throw error;
@@ -141,6 +143,18 @@ export class NodeDisk implements Disk {
       const next = this.#waitingForThread.shift();
       if (next) next();
       else this.#busyThreads--;
+    }
+  }
+}
+
+/** Clients can use up every descriptor. That says nothing about the disk, so it must not pass for a failed sync. */
+async function openWhenPossible(path: string): Promise<number> {
+  for (;;) {
+    try {
+      return fs.openSync(path, 'r');
+    } catch (error) {
+      if (!['EMFILE', 'ENFILE'].includes(systemErrorCode(error) ?? '')) throw error;
+      await sleep(DESCRIPTOR_RETRY_MS);
     }
   }
 }

@@ -1,6 +1,6 @@
 import { dirname } from 'node:path';
 import type { Disk, DiskFile } from '../disk/disk.ts';
-import { isOutOfSpace } from '../errors.ts';
+import { SyncError } from '../errors.ts';
 import { BLOCK_BYTES } from './frames.ts';
 
 const MAX_FILE_BYTES = 4 << 20;
@@ -89,7 +89,8 @@ export class JournalFiles {
       this.#add(path);
       return true;
     } catch (error) {
-      if (!isOutOfSpace(error)) this.#options.fail(error);
+      // For any other reason, such as a full disk, the journal just stays smaller for now.
+      if (error instanceof SyncError) this.#options.fail(error);
       await disk.remove(path).catch(this.#options.fail);
       return false;
     }

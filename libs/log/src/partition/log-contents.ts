@@ -4,7 +4,7 @@ import { cleanedFileName } from '../segments/file-names.ts';
 import type { PartitionFolder } from '../segments/partition-folder.ts';
 import { Segment, type SegmentSummary } from '../segments/segment.ts';
 import { LeaderEpochs, type EpochStart } from './leader-epochs.ts';
-import { ProducerStates, type ProducerState } from './producer-states.ts';
+import { ProducerStates, type ProducerSummary } from './producer-states.ts';
 
 export interface ContentsSummary {
   readonly startOffset: number;
@@ -13,7 +13,7 @@ export interface ContentsSummary {
   readonly lostUpTo: number;
   readonly segments: readonly SegmentSummary[];
   readonly epochs: readonly EpochStart[];
-  readonly producers: readonly ProducerState[];
+  readonly producers: readonly ProducerSummary[];
 }
 
 /**
@@ -72,7 +72,7 @@ export class LogContents {
       lostUpTo,
       segments,
       epochs: epochs.all,
-      producers: producers.all,
+      producers: producers.summaries,
     };
   }
 

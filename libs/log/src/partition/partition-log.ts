@@ -78,6 +78,11 @@ export class PartitionLog {
     return this.#staged.at(-1)?.nextOffset ?? this.contents.nextOffset;
   }
 
+  /** No consumer has read past it. It is beyond the end while offsets whose records were lost wait to be skipped. */
+  get seenEndOffset(): number {
+    return Math.max(this.endOffset, this.contents.lostUpTo);
+  }
+
   get isClosed(): boolean {
     return this.#isClosed;
   }
@@ -129,6 +134,13 @@ export class PartitionLog {
     const count = this.contents.lostUpTo - this.endOffset;
     // If this write fails, so do the appends behind it, and the next call tries again.
     if (count > 0) this.append(emptyBatch(count, NO_TIMESTAMP), { leaderEpoch, durable: true }).catch(() => {});
+  }
+
+  /** Says how far `skipLostOffsets` must skip. */
+  setLostOffsets(upTo: number): void {
+    if (upTo === this.contents.lostUpTo) return;
+    this.contents.lostUpTo = upTo;
+    this.#host.markChanged(this);
   }
 
   /** Undefined when all of the log is on disk already, and it can be appended to. */
@@ -222,9 +234,7 @@ export class PartitionLog {
   async #recordTruncation(): Promise<void> {
     while (!this.#isClosed) {
       try {
-        await this.#host.checkpoint(this);
-        this.contents.folder.markUnsynced(this.contents.folder.path);
-        return await this.#host.sync(this);
+        return await this.#host.checkpoint(this);
       } catch {
         await new Promise<void>((retry) => this.#host.clock.after(CHECKPOINT_RETRY_MS, retry));
       }

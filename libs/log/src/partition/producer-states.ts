@@ -9,12 +9,16 @@ export interface RememberedBatch {
   readonly maxTimestamp: number;
 }
 
-export interface ProducerState {
+interface ProducerState {
   readonly id: number;
   lastAppendMs: number;
   /** Oldest first, and never empty. */
   batches: RememberedBatch[];
 }
+
+/** As a checkpoint holds it: there may be very many, so the batches' fields go without their names. */
+export type ProducerSummary = readonly [id: number, lastAppendMs: number, ...batches: BatchSummary[]];
+type BatchSummary = readonly [number, number, number, number, number, number];
 
 export type SequenceVerdict =
   | { readonly kind: 'next' }
@@ -33,12 +37,22 @@ const NEXT: SequenceVerdict = { kind: 'next' };
 export class ProducerStates {
   readonly #byId: Map<number, ProducerState>;
 
-  constructor(states: readonly ProducerState[]) {
-    this.#byId = new Map(states.map((state) => [state.id, state]));
+  constructor(summaries: readonly ProducerSummary[]) {
+    this.#byId = new Map(
+      summaries.map(([id, lastAppendMs, ...batches]) => [id, { id, lastAppendMs, batches: batches.map(batchOf) }]),
+    );
   }
 
-  get all(): ProducerState[] {
-    return [...this.#byId.values()];
+  get summaries(): ProducerSummary[] {
+    return Array.from(this.#byId.values(), ({ id, lastAppendMs, batches }) => [
+      id,
+      lastAppendMs,
+      ...batches.map(summaryOf),
+    ]);
+  }
+
+  get lastBatchOffsets(): number[] {
+    return Array.from(this.#byId.values(), ({ batches }) => batches.at(-1)!.baseOffset);
   }
 
   knows(producerId: number): boolean {
@@ -96,4 +110,26 @@ export class ProducerStates {
     for (const state of this.#byId.values()) if (state.lastAppendMs < timeMs) this.#byId.delete(state.id);
     return this.#byId.size < count;
   }
+}
+
+function summaryOf({
+  epoch,
+  baseSequence,
+  lastSequence,
+  baseOffset,
+  nextOffset,
+  maxTimestamp,
+}: RememberedBatch): BatchSummary {
+  return [epoch, baseSequence, lastSequence, baseOffset, nextOffset, maxTimestamp];
+}
+
+function batchOf([
+  epoch,
+  baseSequence,
+  lastSequence,
+  baseOffset,
+  nextOffset,
+  maxTimestamp,
+]: BatchSummary): RememberedBatch {
+  return { epoch, baseSequence, lastSequence, baseOffset, nextOffset, maxTimestamp };
 }

@@ -51,7 +51,7 @@ export class QuorumWorld {
       logger,
       random: this.random.next,
       randomUuid: () => String(this.random.next()),
-    } as Environment;
+    } as unknown as Environment;
     const quorum = await this.run(
       Quorum.open({ config, environment, listeners: config.controllerListeners, dataOwner }),
     );
