@@ -1,8 +1,9 @@
 import { once } from 'node:events';
-import { connect, type Socket } from 'node:net';
+import { connect, type OnReadOpts, type Socket } from 'node:net';
 import { inMemory } from './codec/writer.ts';
 import { ConnectionError, MalformedMessageError } from './errors.ts';
 import { FrameAssembler } from './frame-assembler.ts';
+import { FrameBuffer } from './frame-buffer.ts';
 import { decodeResponse, encodeRequest } from './frames.ts';
 import type { Api, RequestInput, ResponseOf } from './schema/define-api.ts';
 
@@ -12,6 +13,8 @@ export interface ConnectionOptions {
   readonly clientId: string | null;
   /** A larger response ends the connection. 100 MiB unless set. */
   readonly maxFrameBytes?: number;
+  /** Spares an allocation and a copy of each response, whose bytes then last only until the next one arrives. */
+  readonly reusesMemory?: boolean;
   /** Gives up connecting. */
   readonly signal?: AbortSignal;
 }
@@ -40,27 +43,24 @@ export class Connection {
   #failure: ConnectionError | undefined;
 
   static async open(options: ConnectionOptions): Promise<Connection> {
-    const socket = connect({ host: options.host, port: options.port, noDelay: true });
-    await once(socket, 'connect', { signal: options.signal }).catch((cause: Error) => {
-      socket.destroy();
-      throw connectionError(options, cause);
+    const connection = new Connection(options);
+    await once(connection.#socket, 'connect', { signal: options.signal }).catch((cause: Error) => {
+      throw connection.#fail(cause);
     });
-    return new Connection(socket, options);
+    return connection;
   }
 
-  private constructor(socket: Socket, options: ConnectionOptions) {
-    this.#socket = socket;
+  private constructor(options: ConnectionOptions) {
+    const { host, port, reusesMemory, maxFrameBytes = DEFAULT_MAX_FRAME_BYTES } = options;
+    const onread = reusesMemory ? this.#readInto(new FrameBuffer(maxFrameBytes)) : undefined;
+    const socket = (this.#socket = connect({ host, port, noDelay: true, onread }));
     this.#options = options;
     this.closed = new Promise((resolve) => socket.once('close', () => resolve()));
 
-    const frames = new FrameAssembler(options.maxFrameBytes ?? DEFAULT_MAX_FRAME_BYTES);
-    socket.on('data', (chunk) => {
-      try {
-        frames.push(chunk, (frame) => this.#receive(frame));
-      } catch (error) {
-        this.#fail(error as Error);
-      }
-    });
+    if (!reusesMemory) {
+      const frames = new FrameAssembler(maxFrameBytes);
+      socket.on('data', (chunk) => this.#guard(() => frames.push(chunk, this.#receive)));
+    }
     socket.on('error', (error) => this.#fail(error));
     socket.on('end', () => this.#fail(new Error('closed by the broker')));
   }
@@ -106,7 +106,25 @@ export class Connection {
     return correlationId;
   }
 
-  #receive(frame: Buffer): void {
+  #readInto(frames: FrameBuffer): OnReadOpts {
+    return {
+      buffer: () => frames.space,
+      callback: (byteCount) => {
+        this.#guard(() => frames.received(byteCount, this.#receive));
+        return true;
+      },
+    };
+  }
+
+  #guard(read: () => void): void {
+    try {
+      read();
+    } catch (error) {
+      this.#fail(error as Error);
+    }
+  }
+
+  readonly #receive = (frame: Buffer): void => {
     const call = this.#pending[0];
     if (!call) throw new MalformedMessageError('A response came although no request awaits one');
 
@@ -116,7 +134,7 @@ export class Connection {
     }
     this.#pending.shift();
     call.resolve(response);
-  }
+  };
 
   #fail(cause: Error): ConnectionError {
     this.#failure ??= connectionError(this.#options, cause);

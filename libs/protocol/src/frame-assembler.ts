@@ -21,21 +21,13 @@ export class FrameAssembler {
 
     while (this.#bufferedBytes >= (this.#frameBytes ?? SIZE_PREFIX_BYTES)) {
       if (this.#frameBytes === undefined) {
-        this.#frameBytes = this.#takeSize();
+        this.#frameBytes = checkFrameSize(this.#take(SIZE_PREFIX_BYTES).readInt32BE(), this.#maxFrameBytes);
       } else {
         const frame = this.#take(this.#frameBytes);
         this.#frameBytes = undefined;
         onFrame(frame);
       }
     }
-  }
-
-  #takeSize(): number {
-    const size = this.#take(SIZE_PREFIX_BYTES).readInt32BE();
-    if (size < 0 || size > this.#maxFrameBytes) {
-      throw new MalformedMessageError(`Malformed frame: its size, ${size}, is outside 0 to ${this.#maxFrameBytes}`);
-    }
-    return size;
   }
 
   /** Bytes are taken as soon as they are complete, so only the newest chunk can hold more than `size` needs. */
@@ -46,4 +38,9 @@ export class FrameAssembler {
     this.#chunks = [newest.subarray(newest.length - this.#bufferedBytes)];
     return taken;
   }
+}
+
+export function checkFrameSize(size: number, maxFrameBytes: number): number {
+  if (size >= 0 && size <= maxFrameBytes) return size;
+  throw new MalformedMessageError(`Malformed frame: its size, ${size}, is outside 0 to ${maxFrameBytes}`);
 }

@@ -3,6 +3,7 @@ export { Connection, type ConnectionOptions } from './connection.ts';
 export { ErrorCode, errorName } from './error-code.ts';
 export { ConnectionError, MalformedMessageError } from './errors.ts';
 export { FrameAssembler } from './frame-assembler.ts';
+export { FrameBuffer } from './frame-buffer.ts';
 export {
   decodeRequest,
   decodeRequestHeader,

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
-import { encodeRequest, SIZE_PREFIX_BYTES, type Api, type RequestInput } from '@millrace/protocol';
+import { encodeRequest, FrameBuffer, type Api, type RequestInput } from '@millrace/protocol';
 import type { Address } from '../target.ts';
 
 const SILENCE_LIMIT_MS = 60_000;
@@ -11,8 +11,7 @@ const SILENCE_LIMIT_MS = 60_000;
  */
 export class Wire {
   readonly #socket: Socket;
-  #buffer = Buffer.allocUnsafeSlow(4096);
-  #filledBytes = 0;
+  readonly #frames = new FrameBuffer(Infinity);
   #onResponse: (frame: Buffer) => void = () => {};
 
   static async open(address: Address): Promise<Wire> {
@@ -23,7 +22,7 @@ export class Wire {
 
   private constructor(address: Address) {
     const onread = {
-      buffer: () => this.#buffer.subarray(this.#filledBytes),
+      buffer: () => this.#frames.space,
       callback: (byteCount: number) => this.#receive(byteCount),
     };
     this.#socket = connect({ ...address, noDelay: true, timeout: SILENCE_LIMIT_MS, onread })
@@ -50,29 +49,14 @@ export class Wire {
   }
 
   #receive(byteCount: number): boolean {
-    this.#filledBytes += byteCount;
     this.#socket.cork();
     try {
-      this.#takeFrames();
+      this.#frames.received(byteCount, this.#onResponse);
     } catch (error) {
       this.#socket.destroy(error as Error);
     }
     this.#socket.uncork();
     return true;
-  }
-
-  #takeFrames(): void {
-    const buffer = this.#buffer;
-    let start = 0;
-    while (start + SIZE_PREFIX_BYTES <= this.#filledBytes) {
-      const frameBytes = SIZE_PREFIX_BYTES + buffer.readInt32BE(start);
-      if (frameBytes > buffer.length) this.#buffer = Buffer.allocUnsafeSlow(2 * frameBytes);
-      if (start + frameBytes > this.#filledBytes) break;
-      this.#onResponse(buffer.subarray(start + SIZE_PREFIX_BYTES, start + frameBytes));
-      start += frameBytes;
-    }
-    if (start > 0 || this.#buffer !== buffer) buffer.copy(this.#buffer, 0, start, this.#filledBytes);
-    this.#filledBytes -= start;
   }
 }
 

@@ -10,8 +10,8 @@ const MAX_RESPONSE_BYTES = 2 ** 31 - 1;
 export function nodeNetwork(config: BrokerConfig, clock: Clock, logger: Logger): Network {
   const clientId = `millrace-node-${config.nodeId}`;
   return {
-    connect: ({ host, port }, signal) =>
-      Connection.open({ host, port, clientId, signal, maxFrameBytes: MAX_RESPONSE_BYTES }),
+    connect: ({ host, port }, signal, options) =>
+      Connection.open({ host, port, clientId, signal, maxFrameBytes: MAX_RESPONSE_BYTES, ...options }),
     async listen(listeners) {
       const server = new SocketServer(config, clock, logger);
       try {

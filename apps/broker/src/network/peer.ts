@@ -1,7 +1,7 @@
 import { ConnectionError, type Api, type RequestInput, type ResponseOf } from '@millrace/protocol';
 import { formatEndpoint, type Endpoint } from '@millrace/service';
 import type { Environment } from '../environment.ts';
-import type { PeerConnection } from './network.ts';
+import type { PeerConnection, PeerOptions } from './network.ts';
 
 export interface CallOptions {
   readonly timeoutMs: number;
@@ -15,10 +15,12 @@ const MAX_IDLE_CONNECTIONS = 4;
 export class Peer {
   readonly endpoint: Endpoint;
   readonly #environment: Pick<Environment, 'network' | 'clock'>;
+  readonly #options: PeerOptions;
   readonly #idle = new Set<PeerConnection>();
   readonly #abandonCalls = new Set<(reason: string) => void>();
 
-  constructor(endpoint: Endpoint, environment: Pick<Environment, 'network' | 'clock'>) {
+  constructor(endpoint: Endpoint, environment: Pick<Environment, 'network' | 'clock'>, options: PeerOptions = {}) {
+    this.#options = options;
     this.endpoint = endpoint;
     this.#environment = environment;
   }
@@ -65,7 +67,7 @@ export class Peer {
   }
 
   async #connect(signal: AbortSignal): Promise<PeerConnection> {
-    const connection = await this.#environment.network.connect(this.endpoint, signal);
+    const connection = await this.#environment.network.connect(this.endpoint, signal, this.#options);
     void connection.closed.then(() => this.#idle.delete(connection));
     return connection;
   }
