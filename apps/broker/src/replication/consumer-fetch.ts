@@ -85,6 +85,9 @@ export class ConsumerFetch {
     if (config['compression.type'] === 'zstd' && version < FIRST_VERSION_WITH_ZSTD)
       return ErrorCode.UnsupportedCompressionType;
 
+    // Its position is in some other log, such as that of a deleted topic with this name.
+    if (leadership && wanted.lastFetchedEpoch > leadership.epoch) return ErrorCode.OffsetOutOfRange;
+
     const isInRange = wanted.fetchOffset >= log.startOffset && wanted.fetchOffset <= log.seenEndOffset;
     if (leadership) return isInRange || divergenceOf(leadership, wanted) ? ErrorCode.None : ErrorCode.OffsetOutOfRange;
     // Only the leader may say that an offset does not exist, since that makes a consumer jump.
