@@ -84,7 +84,8 @@ test('each start begins a leader epoch, whose end is remembered', async () => {
   await own.restart('SIGKILL');
   const last = await Client.of(own);
 
-  const endOf = async (leaderEpoch, version, currentLeaderEpoch = 3) => {
+  // A restart takes two epochs, and nobody leads in the first.
+  const endOf = async (leaderEpoch, version, currentLeaderEpoch = 6) => {
     const topics = [{ topic: 't', partitions: [{ partition: 0, currentLeaderEpoch, leaderEpoch }] }];
     return (await last.connection.send(OffsetForLeaderEpoch, version, { topics })).topics[0].partitions[0];
   };
@@ -92,18 +93,21 @@ test('each start begins a leader epoch, whose end is remembered', async () => {
     [-1, -1],
     [0, 2],
     [0, 2],
-    [2, 3],
-    [3, 3],
+    [0, 2],
+    [0, 2],
+    [4, 3],
+    [4, 3],
+    [6, 3],
     [-1, -1],
   ];
   for (const version of [2, 3, 4]) {
-    expect(await Promise.all(range(-1, 5).map((epoch) => endOf(epoch, version)))).toMatchObject(
+    expect(await Promise.all(range(-1, 8).map((epoch) => endOf(epoch, version)))).toMatchObject(
       ends.map(([leaderEpoch, endOffset]) => ({ errorCode: ErrorCode.None, leaderEpoch, endOffset })),
     );
   }
   for (const [currentLeaderEpoch, errorCode] of [
-    [2, ErrorCode.FencedLeaderEpoch],
-    [4, ErrorCode.UnknownLeaderEpoch],
+    [5, ErrorCode.FencedLeaderEpoch],
+    [7, ErrorCode.UnknownLeaderEpoch],
   ]) {
     expect(await endOf(0, 4, currentLeaderEpoch)).toMatchObject({ errorCode });
     expect(await last.fetch('t', { currentLeaderEpoch })).toMatchObject({ errorCode });
@@ -116,5 +120,5 @@ test('each start begins a leader epoch, whose end is remembered', async () => {
   expect(recordsOf(await fetchAfter(0, 2))).toMatchObject([{ offset: 2 }]);
   expect(await fetchAfter(0, 9)).toMatchObject(diverged);
   expect(await fetchAfter(1, 2)).toMatchObject(diverged);
-  expect(await fetchAfter(4, 2)).toMatchObject({ errorCode: ErrorCode.OffsetOutOfRange });
+  expect(await fetchAfter(7, 2)).toMatchObject({ errorCode: ErrorCode.OffsetOutOfRange });
 });
