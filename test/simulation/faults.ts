@@ -8,21 +8,34 @@ import type { World } from './world/world.ts';
 /** Breaks something, and returns what mends it. Undefined when the victim is in no state for that. */
 type Fault = (victim: Machine) => (() => void) | undefined;
 
+/** What leaves the cluster between two states for a few milliseconds, which a fault at a random time seldom hits. */
+const DELICATE_MOMENTS = new Set([
+  'vote',
+  'quorum election',
+  'partition election',
+  'election from the ELR',
+  'ISR growth',
+  'ended reassignment',
+  'Truncating what the leader does not have',
+  "Starting again where the leader's log does",
+  'Loaded a snapshot of the metadata',
+]);
+
 /** Makes things go wrong, several at a time, each for a while. */
 export class Faults {
   count = 0;
+  mayWipe = false;
   readonly #world: World;
   readonly #network: SimulatedNetwork;
   readonly #machines: readonly Machine[];
   readonly #kinds: (readonly [string, Fault])[];
   readonly #mends = new Set<() => void>();
-  #mayWipe: boolean;
+  #isRunning = false;
 
-  constructor(world: World, network: SimulatedNetwork, machines: readonly Machine[], mayWipe: boolean) {
+  constructor(world: World, network: SimulatedNetwork, machines: readonly Machine[]) {
     this.#world = world;
     this.#network = network;
     this.#machines = machines;
-    this.#mayWipe = mayWipe;
     const all: Record<string, Fault> = {
       kill: (victim) => victim.life && this.#crash([victim], 'process'),
       'power cut': (victim) => this.#crash([victim], 'power'),
@@ -48,7 +61,29 @@ export class Faults {
     this.#kinds.push(['kill', all['kill']!]);
   }
 
-  injectOne(): void {
+  /** Makes faults until there have been this many more of them, and of steps. Then it mends all. */
+  async run(faultCount: number, stepCount: number): Promise<void> {
+    const world = this.#world;
+    const { random } = world;
+    const [lastFault, lastStep] = [this.count + faultCount, world.stepCount + stepCount];
+    const maxGapMs = random.pick([500, 1500, 3000]);
+    const ambushChance = random.pick([0, 0.03, 0.12]);
+    this.#isRunning = true;
+    world.onCount = (what) => {
+      if (DELICATE_MOMENTS.has(what) && random.chance(ambushChance))
+        world.after(world.spread(0.1, 20), () => this.#isRunning && this.#injectOne());
+    };
+    while (this.count < lastFault || world.stepCount < lastStep) {
+      this.#injectOne();
+      await world.sleep(world.spread(maxGapMs / 30, maxGapMs));
+      if (random.chance(0.2)) this.#snapshotMetadata();
+    }
+    world.trace?.('The faults end');
+    this.#isRunning = false;
+    for (const mend of this.#mends) mend();
+  }
+
+  #injectOne(): void {
     const world = this.#world;
     const [name, fault] = world.random.pick(this.#kinds);
     const victim = world.random.pick(this.#machines);
@@ -63,12 +98,8 @@ export class Faults {
     world.after(durationMs, once);
   }
 
-  mendAll(): void {
-    for (const mend of this.#mends) mend();
-  }
-
   /** No fault, but a node would do it only after many thousands of changes. */
-  snapshotMetadata(): void {
+  #snapshotMetadata(): void {
     const { life } = this.#world.random.pick(this.#machines);
     life?.process.soon(() => {
       const { controlPlane } = life.node;
@@ -107,8 +138,8 @@ export class Faults {
 
   /** Once in a run, since a second might take the other copy. */
   #wipe(victim: Machine): (() => void) | undefined {
-    if (!this.#mayWipe) return undefined;
-    this.#mayWipe = false;
+    if (!this.mayWipe) return undefined;
+    this.mayWipe = false;
     victim.wipe();
     return () => victim.start();
   }

@@ -55,18 +55,20 @@ class Simulation {
     this.#committer = new Committer(this.#client);
     this.invariants = new Invariants(world, this.#machines);
     network.onAnswer = checkVotes(world, this.#machines);
-    this.faults = new Faults(world, network, this.#machines, scenario.bearsLostDisk);
+    this.faults = new Faults(world, network, this.#machines);
     world.trace?.(JSON.stringify({ ...scenario, nodes: scenario.nodes.map(({ properties }) => properties) }));
   }
 
   async run(): Promise<void> {
     for (const machine of this.#machines) this.#world.after(this.#world.spread(1, 200), () => machine.start());
+    if (this.#world.random.chance(0.3)) await this.faults.run(4, 0);
     await this.#until(() => this.#findIdleNode());
     this.#launch('the set-up', this.#createTopics());
     await this.#until(() => this.#findBusyClient());
 
     this.#startClients();
-    await this.#makeFaults();
+    this.faults.mayWipe = this.#scenario.bearsLostDisk;
+    await this.faults.run(MIN_FAULTS, MIN_STEPS);
     this.#client.isFinishing = true;
     await this.#until(() => this.#findUnrest());
 
@@ -94,20 +96,7 @@ class Simulation {
     this.#launch('the acks=1 producer', produceUnsynced(client, unsynced));
     this.#launch('the consumer', consume(client, lasting));
     this.#launch('the committer', this.#committer.run());
-    this.#launch('the admin', administer(client, this.#scenario.topics));
-  }
-
-  async #makeFaults(): Promise<void> {
-    const world = this.#world;
-    const lastStep = world.stepCount + MIN_STEPS;
-    const maxGapMs = world.random.pick([400, 1200, 2500]);
-    while (world.stepCount < lastStep || this.faults.count < MIN_FAULTS) {
-      this.faults.injectOne();
-      await world.sleep(world.spread(maxGapMs / 30, maxGapMs));
-      if (world.random.chance(0.2)) this.faults.snapshotMetadata();
-    }
-    world.trace?.('The faults end');
-    this.faults.mendAll();
+    this.#launch('the admin', administer(client, this.#scenario));
   }
 
   #launch(name: string, work: Promise<void>): void {

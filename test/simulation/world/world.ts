@@ -14,6 +14,7 @@ export class World {
   stepCount = 0;
   /** The first invariant that broke. It ends the run. */
   failure: string | undefined;
+  onCount: ((what: string) => void) | undefined;
   readonly #events = new EventQueue();
 
   constructor(seed: number, trace?: (line: string) => void) {
@@ -36,6 +37,7 @@ export class World {
 
   count(what: string): void {
     this.counts[what] = (this.counts[what] ?? 0) + 1;
+    this.onCount?.(what);
   }
 
   fail(cause: unknown): void {
