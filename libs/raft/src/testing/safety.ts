@@ -12,7 +12,7 @@ export class Safety {
 
   /** Call with `process.written` up to date, and before the batch is applied. */
   check({ options, disk }: Machine, process: Process, ready: Ready<unknown>): void {
-    this.#checkLogMatching(process.written, ready);
+    this.#checkLogMatching(process.written, ready, disk.hardState?.epoch ?? 0);
     for (const { request } of ready.requests) this.#checkMessage(request, disk);
     for (const { response } of ready.responses) this.#checkMessage(response, disk);
 
@@ -56,9 +56,11 @@ export class Safety {
   }
 
   /** By induction: if equal entries have equal predecessors, logs that share an entry share all before it. */
-  #checkLogMatching({ snapshot, entries }: DurableState, { write }: Ready<unknown>): void {
+  #checkLogMatching({ snapshot, entries }: DurableState, { write }: Ready<unknown>, durableEpoch: number): void {
     if (this.history.length === 0) return;
     for (const entry of write?.entries ?? []) {
+      // A lone voter leads before its vote is durable. A crash may free that epoch again, unseen by anyone.
+      if (entry.epoch > durableEpoch) continue;
       const previous = entries[entry.offset - (snapshot?.endOffset ?? 0) - 1] ?? snapshot;
       const content = `${previous?.epoch ?? 0} ${describeEntry(entry)}`;
       agree(this.#entries, `${entry.offset} ${entry.epoch}`, content, 'log matching');
