@@ -95,7 +95,7 @@ export const TOPIC_SETTINGS = {
   }),
   'write.caching': setting.boolean({
     default: false,
-    doc: 'Whether an `acks=all` write is answered before it is on disk, as in Kafka.',
+    doc: 'Whether the leader answers an `acks=all` write without syncing it. Followers sync all the same.',
   }),
   'min.insync.replicas': setting.int({
     default: 2,

@@ -46,7 +46,7 @@ export class QuorumWorld {
     const config = loadBrokerConfig({ 'node.id': String(nodeId), 'log.dirs': '/data', ...properties }, logger);
     const environment = {
       disk: this.disk(disk),
-      network: { connect: async ({ port }) => this.#connect(port) },
+      network: { connect: async ({ port }: { port: number }) => this.#connect(port) },
       clock: this.clock,
       logger,
       random: this.random.next,
