@@ -93,7 +93,9 @@ export class Faults {
     world.count(`fault: ${name}`);
     const durationMs = world.spread(30, 3000);
     world.trace?.(`FAULT ${name} on ${victim.host} for ${Math.round(durationMs)} ms`);
-    const once = (): void => void (this.#mends.delete(once) && mend());
+    const once = (): void => {
+      if (this.#mends.delete(once)) mend();
+    };
     this.#mends.add(once);
     world.after(durationMs, once);
   }

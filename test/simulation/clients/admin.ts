@@ -67,6 +67,6 @@ export async function createTopics(client: Client, plans: readonly TopicPlan[]):
   }));
   const response = await client.call(CreateTopics, 7, { topics });
   const exists = (errorCode: ErrorCode): boolean =>
-    [ErrorCode.None, ErrorCode.TopicAlreadyExists].some((code) => code === errorCode);
+    errorCode === ErrorCode.None || errorCode === ErrorCode.TopicAlreadyExists;
   return response?.topics.every(({ errorCode }) => exists(errorCode)) ?? false;
 }

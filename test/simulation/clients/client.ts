@@ -29,7 +29,7 @@ export class Client {
   readonly #network: Network;
   readonly #peers: Map<number, Peer>;
   #topics: MetadataResponse['topics'] = [];
-  #refreshing: Promise<void> | undefined;
+  #isRefreshing = false;
 
   constructor(world: World, network: SimulatedNetwork, brokerIds: readonly number[]) {
     this.world = world;
@@ -62,13 +62,15 @@ export class Client {
 
   /** Waits a little, while the metadata is fetched again. */
   backOff(): Promise<void> {
-    this.#refreshing ??= this.#refresh().finally(() => (this.#refreshing = undefined));
+    if (!this.#isRefreshing) void this.#refresh();
     return this.world.sleep(this.world.spread(60, 400));
   }
 
   async #refresh(): Promise<void> {
+    this.#isRefreshing = true;
     this.#topics = (await this.call(Metadata, 12, { topics: null }))?.topics ?? this.#topics;
     await this.world.sleep(50);
+    this.#isRefreshing = false;
   }
 }
 

@@ -57,7 +57,10 @@ export class Committer {
     const topics = [{ name: TOPIC, partitions: [{ partitionIndex: 0, committedOffset, committedMetadata: '' }] }];
     const request = { groupId: group.groupId, memberId: '', topics };
     const response = await this.#client.call(OffsetCommit, 8, request, this.#coordinatorId);
-    if (response?.topics[0]!.partitions[0]!.errorCode !== ErrorCode.None) return !group.inDoubt.add(committedOffset);
+    if (response?.topics[0]!.partitions[0]!.errorCode !== ErrorCode.None) {
+      group.inDoubt.add(committedOffset);
+      return false;
+    }
     group.acknowledged = committedOffset;
     this.#client.world.count('acknowledged commit');
     return true;

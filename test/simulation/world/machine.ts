@@ -43,7 +43,9 @@ export class Machine {
     const process = new Process(world, this.host);
     const node = new ClusterNode(this.config, this.#environmentOf(process));
     const life: Life = (this.life = { process, node, state: 'starting' });
-    const fail = (error: Error): void => void (process.isAlive && world.fail(`${this.host} failed: ${error.stack}`));
+    const fail = (error: Error): void => {
+      if (process.isAlive) world.fail(`${this.host} failed: ${error.stack}`);
+    };
     void node.failed.then(fail);
     node.start().then(() => (life.state = 'serving'), fail);
   }
