@@ -147,6 +147,16 @@ describe('a reassignment', () => {
     expect(state()).toMatchObject({ replicas: [4, 5, 3], isr: [3, 4, 5], movingTo: [], leaderId: 4, leaderEpoch: 1 });
   });
 
+  test('does not drop an eligible replica that holds the only other copy', () => {
+    const { state, propose, move } = setUp();
+    propose(1, 3);
+    propose(1);
+    move([1, 2]);
+    expect(state()).toMatchObject({ replicas: [1, 2, 3], isr: [1], elr: [3] });
+    propose(1, 2);
+    expect(state()).toMatchObject({ replicas: [1, 2], isr: [1, 2], elr: [] });
+  });
+
   test('that only removes waits until enough of the others are in sync', () => {
     const { state, propose, move } = setUp();
     propose(1, 3);

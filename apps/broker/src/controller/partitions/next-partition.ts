@@ -104,9 +104,10 @@ function startMove(current: Placement, target: readonly number[], { isr, elr }: 
 function canEndMove(placement: Placement, { isr, elr }: Candidates, rules: PartitionRules): boolean {
   const { movingFrom, movingTo } = placement;
   if (!isMoving(placement) || !movingTo.every((id) => movingFrom.includes(id) || isr.includes(id))) return false;
-  const holders = isr.length > 0 ? isr : elr;
-  const keptCount = holders.filter((id) => movingTo.includes(id)).length;
-  return keptCount >= Math.min(holders.length, minIsrOf(settledOn(movingTo), rules));
+  const minIsr = minIsrOf(settledOn(movingTo), rules);
+  const keepsEnough = (holders: readonly number[]): boolean =>
+    holders.filter((id) => movingTo.includes(id)).length >= Math.min(holders.length, minIsr);
+  return keepsEnough(isr) && keepsEnough([...isr, ...elr]);
 }
 
 function settledOn(replicas: readonly number[]): Placement {
