@@ -1,3 +1,4 @@
+import { dirname } from 'node:path';
 import { LockedDirectory } from '@millrace/log';
 import { RaftNode, type RaftOptions } from '@millrace/raft';
 import { reachDirectory } from '../reach-directory.ts';
@@ -24,7 +25,11 @@ export async function openMember(quorumOptions: QuorumOptions): Promise<Member> 
   }));
   let storage: QuorumStorage | undefined;
   try {
-    if (!locked.identity) await locked.format({ directoryId: environment.randomUuid(), nodeId });
+    if (!locked.identity) {
+      // An earlier process may have made the outer directory, and died before it synced that.
+      await environment.disk.sync([dirname(metadataLogDir)]);
+      await locked.format({ directoryId: environment.randomUuid(), nodeId });
+    }
     storage = await QuorumStorage.open(locked, environment, values['log.flush.offset.checkpoint.interval.ms']);
     const durable = await Promise.race([storage.load(), storage.failed]);
     if (durable instanceof Error) throw durable;
