@@ -56,6 +56,7 @@ class Simulation {
     this.invariants = new Invariants(world, this.#machines);
     network.onAnswer = checkVotes(world, this.#machines);
     this.faults = new Faults(world, network, this.#machines);
+    this.invariants.needsSpareCopy = () => this.faults.mayWipe;
     world.trace?.(JSON.stringify({ ...scenario, nodes: scenario.nodes.map(({ properties }) => properties) }));
   }
 

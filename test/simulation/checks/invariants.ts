@@ -19,6 +19,8 @@ export class Invariants {
   /** Those that exist in the newest metadata. */
   partitions: readonly PartitionView[] = [];
   metadataOffset = 0;
+  /** Whether the run may yet lose a disk. */
+  needsSpareCopy = (): boolean => false;
   readonly #world: World;
   readonly #machines: readonly Machine[];
   readonly #views = new Map<string, PartitionView>();
@@ -134,7 +136,8 @@ export class Invariants {
     leadershipsByEpoch.set(epoch, leadership);
   }
 
-  #checkEligible({ metadata: { isr, elr }, replicas }: PartitionView): void {
+  #checkEligible({ metadata: { isr, elr }, replicas, ledger }: PartitionView): void {
+    if (isr.length + elr.length < 2 && this.needsSpareCopy()) ledger.fail('only one replica is eligible to lead');
     for (const [nodeId, { life, check }] of replicas) {
       if (life.process.isAlive && (isr.includes(nodeId) || elr.includes(nodeId))) check.requireAllCommitted();
     }
