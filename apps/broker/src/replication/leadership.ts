@@ -59,8 +59,10 @@ export class Leadership {
   }
 
   endOfEpoch(epoch: number): EpochEnd {
-    const { contents, endOffset } = this.partition.log;
-    return contents.epochs.endOf(epoch, { epoch: this.epoch, endOffset });
+    const { log } = this.partition;
+    // The log notes this epoch only when it writes its first batch, and its end counts those that are still staged.
+    const endOffset = epoch < this.epoch ? this.#startOffset : log.endOffset;
+    return log.contents.epochs.endOf(epoch, { epoch: this.epoch, endOffset });
   }
 
   /**
