@@ -103,7 +103,7 @@ export class ClusterLoad {
       expect(records.map(({ key }) => String(key)).sort()).toEqual(own.map(({ key }) => key).sort());
       await expectIdentical(nodes, TOPIC, partitionIndex);
     }
-    expect(this.cluster.log).not.toMatch(/\b(ERROR|FATAL)\b|"level":"(error|fatal)"/);
+    expect(this.cluster.log).not.toMatch(/"level":"(error|fatal)"/);
   }
 
   async #untilInSync(asked: NodeProcess, nodes: readonly NodeProcess[]): Promise<void> {

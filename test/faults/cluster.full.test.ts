@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Random } from '@millrace/testing';
 import { beforeAll, expect, test, vi } from 'vitest';
 import { eventually, MIB } from '../broker/client.ts';
 import { requirePython } from '../clients/drivers/python.ts';
@@ -66,6 +68,16 @@ test('a wiped disk', () =>
     await load.progress();
   }));
 
+test('a wiped disk, while another node lacks what was last acknowledged', () =>
+  expectToSurvive(2, async (victim, load, cluster) => {
+    const [laggard] = cluster.others(victim);
+    await laggard.stop('SIGKILL');
+    await load.progressWithout(laggard);
+    await victim.stop('SIGKILL');
+    victim.wipe();
+    await Promise.all([laggard.start(), victim.start()]);
+  }));
+
 test('all nodes killed at once', () =>
   expectToSurvive(4, async (_, __, cluster) => {
     expect(await Promise.all(cluster.nodes.map((node) => node.stop('SIGKILL')))).toEqual([null, null, null]);
@@ -80,6 +92,44 @@ test('a leader is cut off, and then all are killed before it has learnt of its h
     cluster.links.heal();
     await cluster.start();
   }));
+
+test('faults that overlap, with links that are cut one way', () => {
+  const random = new Random(1);
+  const faults = {
+    kill: (node) =>
+      node
+        .stop('SIGKILL')
+        .then(pause)
+        .then(() => node.start()),
+    stop: (node) =>
+      node
+        .stop('SIGTERM')
+        .then(pause)
+        .then(() => node.start()),
+    async freeze(node) {
+      node.freeze();
+      await pause();
+      node.thaw();
+    },
+    async cut(node, cluster) {
+      cluster.links.cut(node.nodeId, random.pick(cluster.others(node)).nodeId, random.pick(['silent', 'reset']));
+      await pause();
+      cluster.links.heal();
+    },
+  };
+  // Some faults end before any timeout does, and some after.
+  const pause = () => sleep(random.below(2500));
+
+  return expectToSurvive(6, (_, __, cluster) =>
+    Promise.all(
+      cluster.nodes.map(async (node) => {
+        const fault = random.pick(Object.values(faults));
+        await pause();
+        await fault(node, cluster);
+      }),
+    ),
+  );
+});
 
 test('a rolling restart, with stock timeouts on both sides', async () => {
   const load = await ClusterLoad.start({}, {});
