@@ -10,6 +10,8 @@ import { partitionsOf, withCluster } from '../with-cluster.ts';
 import type { Figures, Workload } from '../workload.ts';
 
 const ROUNDS = 3;
+/** Three new processes take this long to compile their hot paths and grow their journals. */
+const WARM_UP_SECONDS = 6;
 const ROUND_LIMIT_BYTES = 1e9;
 const STEADY_SECONDS = 60;
 
@@ -47,9 +49,10 @@ function costWorkload(name: string, shape: ProduceShape): Workload {
 
   const run: Workload['run'] = (loneBroker, seconds) =>
     withCluster(async (_, cluster) => {
+      await round(cluster, loneBroker, WARM_UP_SECONDS);
       const rounds: Figures[] = [];
-      while (rounds.length <= ROUNDS) rounds.push(await round(cluster, loneBroker, seconds));
-      return medians(rounds.slice(1));
+      while (rounds.length < ROUNDS) rounds.push(await round(cluster, loneBroker, seconds));
+      return medians(rounds);
     });
   return { name, isMillraceOnly: true, isLong: true, run };
 }
