@@ -94,3 +94,18 @@ test('a log directory that cannot be created', async () => {
 
   await expectRefusal(broker(), /data.*log\.dirs/);
 });
+
+test('data whose controller has lost its disk and founded a cluster of the same id', async () => {
+  const same = { 'cluster.id': 'MkU3OEVBNTcwNTJENDM2Qk', 'metadata.log.dir': 'metadata' };
+  await runOnce({ ...same, 'log.dirs': 'data' });
+  const folder = join(sandbox.path, 'data', 'orders-0');
+  mkdirSync(folder);
+  writeFileSync(join(folder, 'partition.metadata'), 'version: 0\ntopic_id: q1w2e3r4t5y6u7i8o9p0aa\n');
+  await runOnce({ ...same, 'log.dirs': 'other', 'metadata.log.dir': 'new' });
+
+  await expectRefusal(
+    broker({ ...same, 'log.dirs': 'data,other', 'metadata.log.dir': 'new' }),
+    /knows neither that topic/,
+  );
+  expect(readFileSync(join(folder, 'partition.metadata'), 'utf8')).toContain('topic_id');
+});

@@ -30,8 +30,12 @@ export function resolveMembership(values: BrokerValues, listeners: Listeners): M
   if (usurped) refuse(`${VOTERS} gives this node's address to node ${usurped.id}, but node.id is ${nodeId}.`);
 
   const others = ownServer ? [] : bootstrapServers;
-  if (ownSeat && voters.length === 1 && others.length > 1) {
-    refuse(`${VOTERS} names only this node, but ${BOOTSTRAP_SERVERS} names several. Remove one of the two keys.`);
+  if (
+    ownSeat &&
+    voters.length === 1 &&
+    others.some((server) => !isThisNode(server, { ...listeners, controllers: controllerListeners }))
+  ) {
+    refuse(`${VOTERS} names only this node, but ${BOOTSTRAP_SERVERS} names another. Remove one of the two keys.`);
   }
   const foundsAlone = namesNobody || ownServer !== undefined || (ownSeat !== undefined && voters.length === 1);
   return { controllerListeners, quorum: { voters, bootstrapServers: others, foundsAlone } };

@@ -1,4 +1,5 @@
 import { ErrorCode } from '@millrace/protocol';
+import { StartupError } from '@millrace/service';
 import { resolveTopicConfig, type BrokerConfig, type Listener } from '../config/index.ts';
 import type { Environment } from '../environment.ts';
 import { BrokerHeartbeat, BrokerWish, NO_BROKER_EPOCH, RegisterBroker } from './control-messages.ts';
@@ -86,6 +87,7 @@ export class BrokerSession {
         { ...broker, formerEpoch },
         { timeoutMs: REGISTER_TIMEOUT_MS },
       );
+      if (answer?.errorCode === ErrorCode.LogDirNotFound) throw new StartupError(answer.errorMessage!);
       if (answer?.errorCode === ErrorCode.DuplicateBrokerRegistration && !hasWarned) {
         hasWarned = true;
         environment.logger.warn({ reason: answer.errorMessage }, 'The controller refuses to register this broker');

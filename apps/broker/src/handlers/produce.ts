@@ -1,5 +1,5 @@
 import { ErrorCode, errorName, Produce, type ProduceResponse } from '@millrace/protocol';
-import { isInternalTopic } from '../controller/topic-names.ts';
+import { checkTopicName, isInternalTopic } from '../controller/topic-names.ts';
 import { handle, type Call } from '../dispatch/handler.ts';
 import { permission } from '../dispatch/permission.ts';
 import { isRefusal, refusal, type Refusal } from '../refusal.ts';
@@ -39,11 +39,12 @@ export const produce = handle(Produce, {
 
     const responses = request.topicData.map(({ name, partitionData }) => {
       const topicRefusal = checkRequest(name, acks, call);
+      const isValidName = services.metadata.topicsByName.has(name) || !checkTopicName(name);
       const partitionResponses = partitionData.map(({ index, records }) => {
         const response = unanswered(index);
         const found = services.partitions.leadershipOf(name, index);
         const leadership = typeof found === 'number' ? undefined : found;
-        const attempt = firstBatches.begin(name, index, records, leadership?.partition.log);
+        const attempt = isValidName ? firstBatches.begin(name, index, records, leadership?.partition.log) : undefined;
         const finish = (result: Appended | BatchRefusal): void => {
           report(response, result, leadership, call);
           if (typeof attempt === 'object') firstBatches.end(attempt, response.errorCode);

@@ -108,6 +108,7 @@ export class ClusterNode {
       });
     } finally {
       cancelNotice();
+      this.#waitingFor = 'its start';
     }
   }
 }

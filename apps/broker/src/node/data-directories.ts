@@ -23,17 +23,11 @@ export async function formatDataDirectories(
   clusterId: string,
   image: MetadataImage,
 ): Promise<string[]> {
-  for (const { path, identity } of directories) {
-    if (!identity || identity.clusterId === clusterId) continue;
-    throw new StartupError(
-      `${path} belongs to cluster ${identity.clusterId}, but this is cluster ${clusterId}. Check log.dirs.`,
-    );
-  }
-  // Among other brokers, one that has lost a directory copies its partitions again. Alone, they would come up empty.
-  const known = image.brokers.size === 1 && image.brokers.get(nodeId);
-  const missing =
-    known && known.directoryIds.find((id) => !directories.some(({ identity }) => identity?.directoryId === id));
-  if (missing) {
+  const knownIds = image.brokers.get(nodeId)?.directoryIds ?? [];
+  for (const locked of directories) requireOfCluster(locked, clusterId, knownIds, image);
+  // Among other brokers, the controller decides whether a directory can be done without.
+  const missing = knownIds.find((id) => !directories.some(({ identity }) => identity?.directoryId === id));
+  if (missing && image.brokers.size === 1) {
     throw new StartupError(
       `The directory with the id ${missing} held logs of this broker, and is not in log.dirs. ` +
         'Mount it or add it, or see "Damage" in docs/storage.md.',
@@ -44,6 +38,29 @@ export async function formatDataDirectories(
     if (!locked.identity) await locked.format({ directoryId: environment.randomUuid(), nodeId, clusterId });
   }
   return directories.map(({ identity }) => identity!.directoryId);
+}
+
+function requireOfCluster(
+  locked: LockedDirectory,
+  clusterId: string,
+  knownIds: readonly string[],
+  image: MetadataImage,
+): void {
+  const { path, identity } = locked;
+  if (!identity) return;
+  if (identity.clusterId !== clusterId) {
+    throw new StartupError(
+      `${path} belongs to cluster ${identity.clusterId}, but this is cluster ${clusterId}. Check log.dirs.`,
+    );
+  }
+  // With cluster.id configured, controllers that lost their disks found a new cluster under the old id.
+  const orphan = knownIds.includes(identity.directoryId) ? undefined : locked.findFolderOutside(image.topicsById);
+  if (orphan !== undefined) {
+    throw new StartupError(
+      `${path} holds ${orphan}, but the cluster's metadata knows neither that topic nor this directory. ` +
+        'If the controllers have lost their metadata, restore it. If the topic is not needed, remove its folders.',
+    );
+  }
 }
 
 /** The image must be at least as new as the directories, since it says which of their logs still exist. */

@@ -64,6 +64,15 @@ export function requireFitToVote({ isController }: BrokerConfig, member: RaftOpt
   );
 }
 
+/** Nodes that once ran alone would each go on as a cluster of their own. Only the first voter may, and others join it. */
+export function requireNotAlone({ nodeId, quorum, metadataLogDir }: BrokerConfig, voters: readonly Voter[]): void {
+  if (voters.length !== 1 || voters[0]!.id !== nodeId || (quorum.voters[0]?.id ?? nodeId) === nodeId) return;
+  throw new StartupError(
+    `The metadata in ${metadataLogDir} is of a quorum of this node alone, but controller.quorum.voters names another first. ` +
+      'To grow that cluster, name this node first and start the others empty. To join another, start with empty directories.',
+  );
+}
+
 /** What an operator can do about a node that finds no leader. */
 export function adviceWithoutLeader({ config, dataOwner }: QuorumOptions, voters: readonly Voter[]): string {
   if (voters.length > 0) {

@@ -3,7 +3,13 @@ import { LockedDirectory } from '@millrace/log';
 import { RaftNode, type RaftOptions } from '@millrace/raft';
 import { reachDirectory } from '../reach-directory.ts';
 import { CandidateFile } from './candidate-file.ts';
-import { memberOptions, requireFitToVote, withCurrentAddresses, type QuorumOptions } from './member-options.ts';
+import {
+  memberOptions,
+  requireFitToVote,
+  requireNotAlone,
+  withCurrentAddresses,
+  type QuorumOptions,
+} from './member-options.ts';
 import { METADATA_TOPIC, QuorumStorage } from './quorum-storage.ts';
 import type { Respond } from './raft-driver.ts';
 
@@ -41,6 +47,7 @@ export async function openMember(quorumOptions: QuorumOptions): Promise<Member> 
       environment.clock.monotonicMs(),
     );
     requireFitToVote(config, options, raft.voters);
+    requireNotAlone(config, raft.voters);
     return { options, raft, locked, storage, candidateFile };
   } catch (error) {
     await Promise.allSettled([storage?.close()]);

@@ -109,6 +109,14 @@ describe('a quorum of one', () => {
     }
   });
 
+  test('does not go on alone when it is told to be a later voter of a larger quorum', async () => {
+    const world = new QuorumWorld();
+    const disk = world.disk();
+    const { quorum } = await join(world, 2, { disk });
+    await world.run(quorum.close());
+    await expect(world.start(2, { properties: THREE, disk })).rejects.toThrow('of this node alone');
+  });
+
   test('acknowledges nothing after a failed sync', async () => {
     const world = new QuorumWorld();
     const { quorum, disk, applied } = await join(world, 1);

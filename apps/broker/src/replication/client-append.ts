@@ -48,7 +48,7 @@ export function appendFromClient(
     return checkSize(checked.size, leadership.config) ?? leadership.append(checked, request.acks, request.timeoutMs);
   };
 
-  const checked = inspector.prepare(records, rules, storedCompression(leadership.config), request.inlineUntilMs);
+  const checked = inspector.prepare(records, rules, storedCompression(leadership.config), request);
   if (!(checked instanceof Promise)) return append(checked);
   // The append's reaction comes first, so it has its place in the log before the next request starts.
   const outcome = checked.then(append);

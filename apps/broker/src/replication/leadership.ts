@@ -61,7 +61,7 @@ export class Leadership {
   endOfEpoch(epoch: number): EpochEnd {
     const { log } = this.partition;
     // The log notes this epoch only when it writes its first batch, and its end counts those that are still staged.
-    const endOffset = epoch < this.epoch ? this.#startOffset : log.endOffset;
+    const endOffset = epoch < this.epoch ? log.contents.nextOffset : log.endOffset;
     return log.contents.epochs.endOf(epoch, { epoch: this.epoch, endOffset });
   }
 

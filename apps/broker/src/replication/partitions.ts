@@ -3,7 +3,7 @@ import { ErrorCode } from '@millrace/protocol';
 import { every, type MetricFamily } from '@millrace/service';
 import { resolveThrottleRates, resolveTopicConfig, type BrokerConfig } from '../config/index.ts';
 import type { ControllerClient } from '../controller/controller-client.ts';
-import type { MetadataImage, TopicMetadata } from '../controller/metadata-image.ts';
+import type { MetadataImage, PartitionMetadata, TopicMetadata } from '../controller/metadata-image.ts';
 import type { MetadataRecord } from '../controller/metadata-records.ts';
 import type { Environment } from '../environment.ts';
 import { Followers } from './followers.ts';
@@ -38,6 +38,7 @@ export class Partitions {
   readonly #proposals: IsrProposals;
   readonly #leaderContext: LeaderContext;
   readonly #reviewed = new Set<Partition>();
+  readonly #discarding = new Set<PartitionLog>();
   #stopReviews: (() => void) | undefined;
 
   constructor(options: PartitionsOptions) {
@@ -66,9 +67,9 @@ export class Partitions {
       propose: (proposal) => this.#proposals.add(proposal),
     };
 
-    this.#deleteLogsOfRemovedTopics();
-    this.#updateTopics(metadata.topicsById.keys());
-    for (const log of this.#logs()) if (!this.#isAssigned(log.id)) this.#discard(log);
+    for (const log of this.#logs()) if (!metadata.topicsById.has(log.id.topicId)) this.#delete(log);
+    this.#update(metadata.topicsById.keys(), []);
+    for (const log of this.#logs()) if (!this.#isInUse(log)) this.#discard(log);
   }
 
   /** Gives the error code for a partition that this broker has no replica of. */
@@ -94,8 +95,19 @@ export class Partitions {
   apply(records: readonly MetadataRecord[]): void {
     const changesAll = records.some(({ kind }) => kind === 'broker-config');
     const topicIds = new Set(changesAll ? this.#options.metadata.topicsById.keys() : []);
-    for (const record of records) if ('topicId' in record) topicIds.add(record.topicId);
-    this.#updateTopics(topicIds);
+    const changed = new Map<string, PartitionMetadata[]>();
+    for (const record of records) {
+      if (record.kind === 'partition')
+        changed
+          .set(record.topicId, changed.get(record.topicId) ?? [])
+          .get(record.topicId)!
+          .push(record);
+      else if ('topicId' in record) topicIds.add(record.topicId);
+    }
+    this.#update(
+      topicIds,
+      [...changed].filter(([topicId]) => !topicIds.has(topicId)),
+    );
     if (records.some(({ kind }) => kind === 'broker')) this.#review();
   }
 
@@ -113,31 +125,31 @@ export class Partitions {
     return [...this.#byTopicId.values()].flatMap((partitions) => [...partitions.values()]);
   }
 
-  #updateTopics(topicIds: Iterable<string>): void {
+  #update(wholeTopicIds: Iterable<string>, partly: readonly [topicId: string, PartitionMetadata[]][]): void {
     const { metadata, config, environment } = this.#options;
     const rates = resolveThrottleRates(metadata.configLayers(config));
     this.leaderThrottle.setRate(rates.leaderBytesPerSecond);
     this.#followerThrottle.setRate(rates.followerBytesPerSecond);
 
-    const changed = [...topicIds];
+    const topicIds = [...wholeTopicIds];
     // First, because a new topic may take the name, and so the folders, of one that went in the same change.
-    const removed = changed.filter((topicId) => !metadata.topicsById.has(topicId));
-    for (const topicId of removed) this.#removeTopic(topicId);
-    if (removed.length > 0) this.#deleteLogsOfRemovedTopics();
-    for (const topic of changed.flatMap((topicId) => metadata.topicsById.get(topicId) ?? [])) this.#updateTopic(topic);
+    for (const topicId of topicIds) if (!metadata.topicsById.has(topicId)) this.#removeTopic(topicId);
+    for (const topic of topicIds.flatMap((topicId) => metadata.topicsById.get(topicId) ?? []))
+      this.#updateTopic(topic, topic.partitions);
+    for (const [topicId, changed] of partly) this.#updateTopic(metadata.topicsById.get(topicId)!, changed);
 
     if (this.#reviewed.size > 0)
       this.#stopReviews ??= every(environment.clock, REVIEW_INTERVAL_MS, () => this.#review());
   }
 
-  #updateTopic(topic: TopicMetadata): void {
+  #updateTopic(topic: TopicMetadata, changed: readonly PartitionMetadata[]): void {
     const { metadata: image, config: brokerConfig } = this.#options;
     const config = resolveTopicConfig(image.configLayers(brokerConfig, topic));
     const settings = logSettingsOf(config);
     const partitions = this.#byTopicId.get(topic.id) ?? new Map<number, Partition>();
     this.#byTopicId.set(topic.id, partitions);
 
-    for (const metadata of topic.partitions) {
+    for (const metadata of changed) {
       const { index, replicas } = metadata;
       let partition = partitions.get(index);
       if (!replicas.includes(brokerConfig.nodeId)) {
@@ -161,16 +173,16 @@ export class Partitions {
   }
 
   #removeTopic(topicId: string): void {
-    for (const partition of this.#byTopicId.get(topicId)?.values() ?? []) this.#stop(partition);
+    for (const partition of this.#byTopicId.get(topicId)?.values() ?? []) {
+      this.#stop(partition);
+      this.#delete(partition.log);
+    }
+    for (const log of this.#discarding) if (log.id.topicId === topicId) this.#delete(log);
     this.#byTopicId.delete(topicId);
   }
 
-  #deleteLogsOfRemovedTopics(): void {
-    for (const { id } of this.#logs()) if (!this.#options.metadata.topicsById.has(id.topicId)) this.#delete(id);
-  }
-
-  #delete(id: PartitionId): void {
-    for (const directory of this.directories) directory.delete(id);
+  #delete(log: PartitionLog): void {
+    this.directories.find((directory) => directory.find(log.id) === log)?.delete(log.id);
   }
 
   #logs(): PartitionLog[] {
@@ -194,21 +206,26 @@ export class Partitions {
   }
 
   #openLog(id: PartitionId, settings: LogSettings): PartitionLog {
-    // A crash may have left an emptied copy behind, from a time when the replica had moved away.
+    // A directory that was away, or a crash after the replica had moved, may have left a second, older copy.
+    const epochIn = (each: LogDirectory): number => each.find(id)?.contents.epochs.latest ?? -1;
     const endIn = (each: LogDirectory): number => each.find(id)?.endOffset ?? -1;
-    const [directory] = this.directories.toSorted((a, b) => endIn(b) - endIn(a) || a.logCount - b.logCount);
+    const [directory] = this.directories.toSorted(
+      (a, b) => epochIn(b) - epochIn(a) || endIn(b) - endIn(a) || a.logCount - b.logCount,
+    );
     return directory!.logOf(id, settings);
   }
 
   /** The topic lives on, and the replica may be given back to this broker, so its log is durably emptied first. */
   #discard(log: PartitionLog): void {
     log.onProgress = undefined;
+    this.#discarding.add(log);
     void log.restartAt(0).then(() => {
-      if (!log.isClosed && !this.#isAssigned(log.id)) this.#delete(log.id);
+      this.#discarding.delete(log);
+      if (!log.isClosed && !this.#isInUse(log)) this.#delete(log);
     });
   }
 
-  #isAssigned({ topicId, partition }: PartitionId): boolean {
-    return this.#byTopicId.get(topicId)?.has(partition) ?? false;
+  #isInUse(log: PartitionLog): boolean {
+    return this.#byTopicId.get(log.id.topicId)?.get(log.id.partition)?.log === log;
   }
 }

@@ -2,6 +2,7 @@ import { dirname } from 'node:path';
 import { StartupError } from '@millrace/service';
 import { readWholeFile, replaceFile, type Disk } from '../disk/disk.ts';
 import { DamagedLogError } from '../errors.ts';
+import { PartitionFolder } from '../segments/partition-folder.ts';
 
 export const FORMAT_VERSION = 1;
 
@@ -56,6 +57,16 @@ export class LockedDirectory {
   /** Until then, a power loss may take a new directory, with all that has been synced inside it. */
   syncParents(): Promise<void> {
     return this.disk.sync([...new Set([dirname(this.path), ...this.#changedParents])]);
+  }
+
+  /** The name of a partition's folder whose topic is not among these, if there is one. Opening would remove it. */
+  findFolderOutside(topicIds: { has(topicId: string): boolean }): string | undefined {
+    return this.disk.list(this.path).find((name) => {
+      const topicId = PARTITION_FOLDER.test(name)
+        ? PartitionFolder.topicIdOf(this.disk, `${this.path}/${name}`)
+        : undefined;
+      return topicId !== undefined && !topicIds.has(topicId);
+    });
   }
 
   #readIdentity(): DirectoryIdentity | undefined {

@@ -91,7 +91,7 @@ async function sortOutFolders(options: RecoveryOptions, names: Iterable<string>)
     const folder = `${path}/${name}`;
     const [, topic, partition] = PARTITION_FOLDER.exec(name) ?? [];
     const topicId = topic === undefined ? undefined : topicIds.get(topic);
-    if (topic !== undefined && topicId !== undefined && PartitionFolder.belongsTo(disk, folder, topicId)) {
+    if (topic !== undefined && topicId !== undefined && PartitionFolder.topicIdOf(disk, folder) === topicId) {
       created.push({ topicId, topic, partition: Number(partition) });
     } else if (name.endsWith(DISCARDED_SUFFIX)) {
       await disk.remove(folder);

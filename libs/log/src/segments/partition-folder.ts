@@ -27,8 +27,10 @@ export class PartitionFolder {
     this.#exists = exists;
   }
 
-  static belongsTo(disk: Disk, path: string, topicId: string): boolean {
-    return readWholeFile(disk, `${path}/${TOPIC_ID_FILE}`)?.equals(topicIdFile(topicId)) ?? false;
+  /** Undefined when the folder's id file is missing or torn. */
+  static topicIdOf(disk: Disk, path: string): string | undefined {
+    const text = readWholeFile(disk, `${path}/${TOPIC_ID_FILE}`)?.toString() ?? '';
+    return /^version: 0\ntopic_id: ([\w.-]{22})\n$/.exec(text)?.[1];
   }
 
   get path(): string {
@@ -42,14 +44,12 @@ export class PartitionFolder {
   create(): void {
     if (this.#exists) return;
     const { disk } = this.pool;
-    const idPath = `${this.#path}/${TOPIC_ID_FILE}`;
-    const id = topicIdFile(this.#topicId);
     const isNew = disk.makeDirectory(this.#path).length > 0;
     // Where file names ignore case, as on macOS, the topics "a" and "A" would write over each other.
-    if (!isNew && disk.sizeOf(idPath) === id.length && !PartitionFolder.belongsTo(disk, this.#path, this.#topicId)) {
+    if (!isNew && (PartitionFolder.topicIdOf(disk, this.#path) ?? this.#topicId) !== this.#topicId) {
       throw new StorageError(`${this.#path} belongs to another topic, whose name may differ only in case`);
     }
-    writeWholeFile(disk, idPath, [id]);
+    writeWholeFile(disk, `${this.#path}/${TOPIC_ID_FILE}`, [Buffer.from(`version: 0\ntopic_id: ${this.#topicId}\n`)]);
     this.markNew();
     this.#exists = true;
   }
@@ -77,5 +77,3 @@ export class PartitionFolder {
     };
   }
 }
-
-const topicIdFile = (topicId: string): Buffer => Buffer.from(`version: 0\ntopic_id: ${topicId}\n`);

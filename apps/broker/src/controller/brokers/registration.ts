@@ -35,8 +35,18 @@ export function decideRegistration(
     return refused(ErrorCode.DuplicateBrokerRegistration, message);
   }
 
+  const isWhole = former?.directoryIds.every(isKept) ?? false;
+  const stranded = former && !isWhole ? lastCopyOn(image, nodeId) : undefined;
+  if (stranded !== undefined) {
+    // The directory may only be unmounted, and the record of who has the data cannot be had back.
+    const message =
+      `Broker ${nodeId} lacks one of its directories, and has the only complete copy of ${stranded}. Mount the ` +
+      'directory, or give the data up by unregistering the broker.';
+    return refused(ErrorCode.LogDirNotFound, message);
+  }
+
   const record: BrokerMetadata = { kind: 'broker', ...broker, brokerEpoch, isFenced: true, hasLeft: false };
-  const intent = former?.directoryIds.every(isKept) ? {} : { ineligibleId: nodeId };
+  const intent = isWhole ? {} : { ineligibleId: nodeId };
   return { records: [record, ...revisePartitions(image, config, [record], () => intent)], result: undefined };
 }
 
@@ -76,6 +86,15 @@ export function decideUnregistration(
   if (!broker.isFenced) return refused(ErrorCode.InvalidRequest, `Broker ${nodeId} is running. Stop it first.`);
   const partitions = revisePartitions(image, config, [broker], () => ({ ineligibleId: nodeId }));
   return { records: [{ kind: 'broker-removed', nodeId }, ...partitions], result: undefined };
+}
+
+/** Names a partition for which no other broker could be elected. */
+function lastCopyOn(image: MetadataImage, nodeId: number): string | undefined {
+  for (const { name, partitions } of image.topicsById.values()) {
+    const partition = partitions.find(({ isr, elr }) => isr.length + elr.length === 1 && (isr[0] ?? elr[0]) === nodeId);
+    if (partition) return `${name}-${partition.index}`;
+  }
+  return undefined;
 }
 
 function refused(errorCode: ErrorCode, message: string): Decision<Refusal> {

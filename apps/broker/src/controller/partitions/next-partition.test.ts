@@ -1,6 +1,7 @@
 import { ErrorCode, randomUuid } from '@millrace/protocol';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { decideUnregistration } from '../brokers/registration.ts';
 import { TestCluster } from '../testing/cluster.ts';
 import { decideIsrAlteration } from './isr-alteration.ts';
 import { decideElections } from './leader-election.ts';
@@ -64,8 +65,15 @@ describe('elections', () => {
     expect(setUp([1, 2, 3], [1, 2]).state()).toMatchObject({ leaderId: 3, isr: [3], elr: [1, 2] });
   });
 
-  test('a broker that lost a directory is not elected, even when it led alone', () => {
+  test('a broker that lost the last copy must be unregistered before it returns, and is then not elected', () => {
     const { cluster, state, elect } = setUp([1]);
+    cluster.fence(1);
+    expect(cluster.register(1, { directoryIds: [randomUuid()] })).toMatchObject({
+      errorCode: ErrorCode.LogDirNotFound,
+    });
+    expect(state()).toMatchObject({ elr: [1] });
+
+    cluster.commit(decideUnregistration(cluster.image, cluster.config, 1));
     cluster.register(1, { directoryIds: [randomUuid()] });
     expect(elect('unclean')).toBe(ErrorCode.EligibleLeadersNotAvailable);
     cluster.unfence(1);
@@ -227,7 +235,7 @@ test('whoever may be elected holds every committed record', () => {
           fence: () => cluster.fence(brokerId),
           unfence: () => cluster.unfence(brokerId),
           restart: () => cluster.register(brokerId),
-          wipe: () => (holders.delete(brokerId), cluster.register(brokerId, { directoryIds: [randomUuid()] })),
+          wipe: () => cluster.register(brokerId, { directoryIds: [randomUuid()] }) ?? holders.delete(brokerId),
           join: () => mayFollow && (holders.add(brokerId), propose(...new Set([...isr, brokerId]))),
           shrink: () => mayFollow && propose(...isr.filter((other) => other !== brokerId)),
           move: () => move(target),

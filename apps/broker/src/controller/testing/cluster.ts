@@ -46,7 +46,10 @@ export class TestCluster {
   }
 
   /** As a new process, with the former's directories unless others are given. */
-  register(nodeId: number, { rack, directoryIds }: { rack?: string; directoryIds?: string[] } = {}): void {
+  register(
+    nodeId: number,
+    { rack, directoryIds }: { rack?: string; directoryIds?: string[] } = {},
+  ): Refusal | undefined {
     const former = this.image.brokers.get(nodeId);
     const request = {
       nodeId,
@@ -57,7 +60,7 @@ export class TestCluster {
       directoryIds: directoryIds ?? former?.directoryIds ?? [randomUuid()],
     };
     const context = { config: this.config, brokerEpoch: ++this.#lastBrokerEpoch, isFormerAlive: false };
-    this.commit(decideRegistration(this.image, request, context));
+    return this.commit(decideRegistration(this.image, request, context));
   }
 
   fence(...nodeIds: number[]): void {
