@@ -4,6 +4,7 @@ import type { World } from './world.ts';
 const START_MS = Date.UTC(2025, 0, 1);
 /** No timer of Node fires sooner. */
 const MIN_DELAY_MS = 1;
+const MAX_TURN_MS = 5;
 
 /** One life of a program. All that happens to it goes through `run`, so it can be paused, and stays dead once killed. */
 export class Process implements Clock {
@@ -13,6 +14,7 @@ export class Process implements Clock {
   /** What has come up during a pause, oldest first. */
   readonly #backlog: (() => void)[] = [];
   #isPaused = false;
+  #turnEndMs = 0;
 
   constructor(world: World, host: string) {
     this.#world = world;
@@ -32,8 +34,11 @@ export class Process implements Clock {
     return () => void (event.task = undefined);
   }
 
+  /** A turn of the event loop takes a while, and other requests may be read before it ends. */
   soon(task: () => void): void {
-    this.#world.after(0, () => this.run(task));
+    const world = this.#world;
+    if (this.#turnEndMs < world.nowMs) this.#turnEndMs = world.nowMs + world.spread(0.02, MAX_TURN_MS);
+    world.at(this.#turnEndMs, () => this.run(task));
   }
 
   run(task: () => void): void {

@@ -23,7 +23,11 @@ export class World {
   }
 
   after(delayMs: number, task: () => void): QueuedEvent {
-    return this.#events.add(this.nowMs + Math.max(delayMs, 0), task);
+    return this.at(this.nowMs + Math.max(delayMs, 0), task);
+  }
+
+  at(timeMs: number, task: () => void): QueuedEvent {
+    return this.#events.add(timeMs, task);
   }
 
   sleep(delayMs: number): Promise<void> {
