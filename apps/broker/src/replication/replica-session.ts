@@ -158,7 +158,11 @@ export class ReplicaSession {
     const { log } = leadership.partition;
     const divergingEpoch = divergenceOf(leadership, wanted);
     if (divergingEpoch) return { response: { ...refusedPartition(partitionIndex, ErrorCode.None), divergingEpoch } };
-    if (wanted.fetchOffset < log.startOffset || wanted.fetchOffset > log.endOffset) {
+    // Records that it has before this log's start, from an epoch that is forgotten here, may never have been committed.
+    const isUnverifiable =
+      wanted.logStartOffset < log.startOffset &&
+      wanted.lastFetchedEpoch < (log.contents.epochs.all[0]?.epoch ?? Infinity);
+    if (isUnverifiable || wanted.fetchOffset < log.startOffset || wanted.fetchOffset > log.endOffset) {
       return { response: refusedPartition(partitionIndex, ErrorCode.OffsetOutOfRange, log.startOffset) };
     }
 
