@@ -85,8 +85,9 @@ describe('a quorum of one', () => {
     const world = new QuorumWorld();
     await join(world, 1);
     await world.wait(1000);
-    const checkpointBytes = world.members.get(1).disk.sizeOf('/data/__cluster_metadata/checkpoint');
-    const stopped = await world.kill(1);
+    const stopped = world.members.get(1).disk.afterCrash('process');
+    const checkpointBytes = stopped.sizeOf('/data/__cluster_metadata/checkpoint');
+    await world.kill(1);
 
     // Whichever write is the first to find the disk full, the reserve must serve it.
     for (let freeBytes = 0; freeBytes < checkpointBytes + 600; freeBytes += 20) {
