@@ -5,12 +5,12 @@ import { majorityOf } from './voters.ts';
 
 /**
  * Spots messages from other clusters, and judges who is in the wrong place. It is this node only if it has seen no
- * leader of its own since it started, and a majority of the addresses that it was configured with belong to another
- * cluster. Nothing that a stranger sends unasked counts.
+ * leader of its own since it started, and a majority of the addresses that it knew then, from its configuration and
+ * its log, belong to another cluster. Nothing that a stranger sends unasked counts.
  */
 export class ForeignClusters {
   readonly #replica: Replica;
-  readonly #configured: ReadonlySet<string>;
+  readonly #known: ReadonlySet<string>;
   readonly #foreign = new Set<string>();
   #reports: ForeignCluster[] = [];
   #hasSeenOwnLeader = false;
@@ -18,7 +18,8 @@ export class ForeignClusters {
   constructor(replica: Replica) {
     const { initialVoters, bootstrapAddresses = [] } = replica.options;
     this.#replica = replica;
-    this.#configured = new Set([...initialVoters.map(({ address }) => address), ...bootstrapAddresses]);
+    const voters = [...initialVoters, ...replica.log.voters];
+    this.#known = new Set([...voters.map(({ address }) => address), ...bootstrapAddresses]);
   }
 
   /** `address` is where we asked, or null for a request that came to us. */
@@ -28,8 +29,8 @@ export class ForeignClusters {
       if (address !== null) this.#foreign.delete(address);
       return false;
     }
-    if (address !== null && this.#configured.has(address)) this.#foreign.add(address);
-    const isOutnumbered = this.#foreign.size >= majorityOf(this.#configured.size);
+    if (address !== null && this.#known.has(address)) this.#foreign.add(address);
+    const isOutnumbered = this.#foreign.size >= majorityOf(this.#known.size);
     this.#reports.push({ clusterId, nodeId: from.id, address, fatal: isOutnumbered && !this.#hasSeenOwnLeader });
     return true;
   }

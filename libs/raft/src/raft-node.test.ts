@@ -83,6 +83,20 @@ describe('failover', () => {
     }
   });
 
+  test('a leader whose disk hangs gives up the lead, unless it is the only voter', () => {
+    const [{ cluster, leader, ada }, { cluster: lone }] = [formed(), formed(1, [1])];
+    for (const each of [cluster, lone]) {
+      each.process(each.leaderId!).isDiskHung = true;
+      write(each, 'a');
+      each.clock.advance(5000);
+    }
+    expect(cluster.leaderId).toBe(leader);
+    const successor = elect(cluster, 1500, leader);
+    for (const each of [cluster, lone]) each.clock.advance(20_000);
+    write(cluster, 'b');
+    expect([cluster.leaderId, dataOf(cluster, ada), lone.leaderId]).toEqual([successor, ['a', 'b'], 1]);
+  });
+
   test('a follower that cannot reach the leader does not unseat it', () => {
     const { cluster, leader, ada } = formed();
     const epoch = epochOf(cluster, leader);
@@ -93,12 +107,9 @@ describe('failover', () => {
 
   test('a leader that is cut off steps down, and what it took meanwhile is dropped', () => {
     const { cluster, leader } = formed();
-    const cutAtMs = cluster.clock.nowMs;
     cluster.isolate(leader);
     write(cluster, 'lost');
-    cluster.clock.advance(1000);
-    expect(cluster.call(leader, (node, nowMs) => node.majorityContactMs(nowMs))).toBeLessThan(cutAtMs + 5);
-    cluster.clock.advance(2100);
+    cluster.clock.advance(3100);
     expect(cluster.process(leader).leadership?.leader).toBeNull();
 
     write(cluster, 'kept');
@@ -124,12 +135,12 @@ describe('failover', () => {
     expect(dataOf(cluster, bob)).toEqual(['old']);
   });
 
-  test('leadership goes to the chosen successor', () => {
-    const { cluster, leader, bob } = formed();
+  test('leadership goes to a voter that has the whole log', () => {
+    const { cluster, leader, ada, bob } = formed();
+    cluster.crash(ada);
     cluster.call(leader, (node, nowMs) => {
       node.propose([Buffer.from('before')]);
-      expect(node.transferLeadership(nowMs, 9)).toBe('no-successor');
-      expect(node.transferLeadership(nowMs, bob)).toBeNull();
+      expect(node.transferLeadership(nowMs)).toBeNull();
       expect(node.propose([Buffer.from('during')])).toEqual({ ok: false, refusal: 'transferring' });
     });
     expect(elect(cluster, 80, leader)).toBe(bob);
@@ -213,6 +224,24 @@ describe('identity', () => {
     expect([verdicts(leader), verdicts(bob)]).toEqual([new Set([false]), new Set([false])]);
     expect(cluster.process(ada).applied).toEqual([]);
     expect(cluster.leaderId).toBe(leader);
+  });
+
+  test('voters go on when the one address that they joined through has founded another cluster', () => {
+    const { cluster } = formed(1, [1]);
+    for (const id of [2, 3]) {
+      cluster.install(id, { initialVoters: [], bootstrapAddresses: ['1'] });
+      cluster.start(id);
+      cluster.clock.advance(200);
+      cluster.call(1, (node, nowMs) => node.addVoter({ id, directoryId: `disk-${id}`, address: String(id) }, nowMs));
+      cluster.clock.advance(200);
+    }
+    cluster.crash(2);
+    const { options, disk } = cluster.machine(2);
+    const node = new RaftNode(options, disk, 0);
+    const probe = node.ready(100).requests.find(({ address }) => address === '1')!;
+    const stranger = { clusterId: 'new', from: { id: 1, directoryId: 'blank' }, epoch: 1, leader: null };
+    node.handleResponse(probe.requestId, { ...stranger, kind: 'refused', reason: 'foreign-cluster' }, 100);
+    expect(node.ready(100).foreignClusters).toMatchObject([{ address: '1', fatal: false }]);
   });
 });
 

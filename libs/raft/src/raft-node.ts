@@ -101,15 +101,9 @@ export class RaftNode<Token> {
   }
 
   /** Takes no more proposals, and resigns once a successor has the whole log, or after `electionTimeoutMs`. */
-  transferLeadership(nowMs: number, successorId?: number): Refusal | null {
+  transferLeadership(nowMs: number): Refusal | null {
     this.#setTime(nowMs);
-    return this.#roles.leader ? this.#roles.leader.transfer(successorId) : 'not-leader';
-  }
-
-  /** Stops leading at once, and tells the voters. */
-  resign(nowMs: number): void {
-    this.#setTime(nowMs);
-    this.#roles.leader?.resign();
+    return this.#roles.leader ? this.#roles.leader.transfer() : 'not-leader';
   }
 
   /** `chunks` hold the application's state with every entry below `endOffset` applied. Each travels as one message. */
@@ -124,15 +118,6 @@ export class RaftNode<Token> {
     return this.#roles.leader && describeQuorum(this.#replica, this.#roles.leader.progress);
   }
 
-  /**
-   * When a majority was last heard to follow this node; null unless it leads. It is no lease: fetches can be delayed,
-   * and followers that are refused a connection elect at once. Only a commit proves leadership.
-   */
-  majorityContactMs(nowMs: number): number | null {
-    this.#setTime(nowMs);
-    return this.#roles.leader?.majorityContactMs ?? null;
-  }
-
   ready(nowMs: number): Ready<Token> {
     this.#setTime(nowMs);
     this.#roles.role.flush();
@@ -142,7 +127,7 @@ export class RaftNode<Token> {
     const fromOffset = Math.max(this.#appliedOffset, log.startOffset);
     this.#appliedOffset = Math.max(fromOffset, Math.min(log.commitOffset, writes.durableEndOffset));
     return {
-      write: writes.take(log.endOffset),
+      write: writes.take(log.endOffset, this.#replica.nowMs),
       ...outbox.take(),
       restore,
       committed: log.slice(fromOffset, this.#appliedOffset),

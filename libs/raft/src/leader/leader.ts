@@ -10,6 +10,8 @@ import { nextReplacementStep, type VoterChange } from './voter-changes.ts';
 
 /** Longer than the followers wait, so that a leader gives up only after they have. */
 const CHECK_QUORUM_FACTOR = 1.5;
+/** A leader applies only what its own disk holds, so with a hung one it would lead and decide nothing. */
+const HUNG_DISK_FACTOR = 3;
 
 /** A node for the length of one epoch in which it leads. */
 export class Leader implements Role {
@@ -20,14 +22,12 @@ export class Leader implements Role {
   readonly #replica: Replica;
   readonly #transitions: Transitions;
   readonly #announcer: Announcer;
-  readonly #askedForVotesAtMs: number;
   readonly #electedAtMs: number;
-  #transfer: { readonly successorId: number | undefined; readonly deadlineMs: number } | null = null;
+  #transferDeadlineMs: number | null = null;
 
-  constructor(replica: Replica, transitions: Transitions, { askedAtMs, founders }: Victory) {
+  constructor(replica: Replica, transitions: Transitions, { founders }: Victory) {
     this.#replica = replica;
     this.#transitions = transitions;
-    this.#askedForVotesAtMs = askedAtMs;
     this.#electedAtMs = replica.nowMs;
     this.progress = new ProgressTable(replica);
     this.fetches = new FetchServer(replica, this.progress);
@@ -38,12 +38,8 @@ export class Leader implements Role {
     this.#append({ kind: 'leader', leaderId: replica.key.id });
   }
 
-  get majorityContactMs(): number {
-    return Math.min(this.#replica.nowMs, Math.max(this.#askedForVotesAtMs, this.#majorityFetchMs));
-  }
-
   tick(): void {
-    if (this.#replica.nowMs >= this.#checkQuorumAtMs) this.resign();
+    if (this.#replica.nowMs >= this.#giveUpAtMs) this.#resign();
   }
 
   flush(): void {
@@ -53,14 +49,14 @@ export class Leader implements Role {
       if (voters) this.#appendVoters(voters);
     }
     this.fetches.flush();
-    if (this.#isDone) this.resign();
+    if (this.#isDone) this.#resign();
     else this.#announcer.flush();
   }
 
   nextDeadlineMs(): number {
-    const transferAtMs = this.#transfer?.deadlineMs ?? Infinity;
+    const transferAtMs = this.#transferDeadlineMs ?? Infinity;
     const sendAtMs = Math.min(this.fetches.nextDeadlineMs(), this.#announcer.nextDeadlineMs());
-    return Math.min(this.#checkQuorumAtMs, transferAtMs, sendAtMs);
+    return Math.min(this.#giveUpAtMs, transferAtMs, sendAtMs);
   }
 
   propose(batch: readonly Buffer[]): Appended {
@@ -79,15 +75,15 @@ export class Leader implements Role {
     return this.#appended;
   }
 
-  transfer(successorId: number | undefined): Refusal | null {
+  transfer(): Refusal | null {
     const { nowMs, otherVoters, tuning } = this.#replica;
-    if (this.#transfer) return 'transferring';
-    if (!otherVoters.some(({ id }) => successorId === undefined || id === successorId)) return 'no-successor';
-    this.#transfer = { successorId, deadlineMs: nowMs + tuning.electionTimeoutMs };
+    if (this.#transferDeadlineMs !== null) return 'transferring';
+    if (otherVoters.length === 0) return 'no-successor';
+    this.#transferDeadlineMs = nowMs + tuning.electionTimeoutMs;
     return null;
   }
 
-  resign(): void {
+  #resign(): void {
     const { outbox, tuning } = this.#replica;
     const voters = this.#successors;
     const successors = voters.map(({ id, directoryId }) => ({ id, directoryId }));
@@ -98,7 +94,7 @@ export class Leader implements Role {
 
   get #appendRefusal(): Refusal | null {
     if (this.#replica.log.commitOffset <= this.firstOffset) return 'not-ready';
-    return this.#transfer ? 'transferring' : null;
+    return this.#transferDeadlineMs === null ? null : 'transferring';
   }
 
   get #voterChangeRefusal(): Refusal | null {
@@ -109,7 +105,6 @@ export class Leader implements Role {
     return { ok: true, epoch: this.#replica.epoch, endOffset: this.#replica.log.endOffset };
   }
 
-  /** Infinity for a quorum of one. */
   get #majorityFetchMs(): number {
     const { key, log } = this.#replica;
     return reachedByMajority(log.voters, (voter) =>
@@ -117,19 +112,21 @@ export class Leader implements Role {
     );
   }
 
-  get #checkQuorumAtMs(): number {
-    const { fetchTimeoutMs } = this.#replica.tuning;
-    return Math.max(this.#electedAtMs, this.#majorityFetchMs) + fetchTimeoutMs * CHECK_QUORUM_FACTOR;
+  get #giveUpAtMs(): number {
+    const { otherVoters, tuning, writes } = this.#replica;
+    if (otherVoters.length === 0) return Infinity;
+    return Math.min(
+      Math.max(this.#electedAtMs, this.#majorityFetchMs) + tuning.fetchTimeoutMs * CHECK_QUORUM_FACTOR,
+      writes.waitingSinceMs + tuning.fetchTimeoutMs * HUNG_DISK_FACTOR,
+    );
   }
 
-  /** The longest log first, since it can win; among equals the chosen one, and then the one most lately alive. */
+  /** The longest log first, since it can win; among equals the one most lately alive. */
   get #successors(): SeatedVoter[] {
     const { progress } = this;
-    const isChosen = ({ id }: Voter): number => Number(id === this.#transfer?.successorId);
     return this.#replica.otherVoters.sort(
       (left, right) =>
         progress.endOffsetOf(right) - progress.endOffsetOf(left) ||
-        isChosen(right) - isChosen(left) ||
         progress.lastFetchMsOf(right) - progress.lastFetchMsOf(left) ||
         left.id - right.id,
     );
@@ -139,11 +136,9 @@ export class Leader implements Role {
   get #isDone(): boolean {
     const { key, log, nowMs, otherVoters } = this.#replica;
     if (!isVoter(log.voters, key) && !log.isChangingVoters) return true;
-    if (!this.#transfer) return false;
-    const { successorId, deadlineMs } = this.#transfer;
-    const canTakeOver = (voter: SeatedVoter): boolean =>
-      voter.id === (successorId ?? voter.id) && this.progress.endOffsetOf(voter) === log.endOffset;
-    return nowMs >= deadlineMs || (log.commitOffset === log.endOffset && otherVoters.some(canTakeOver));
+    if (this.#transferDeadlineMs === null) return false;
+    const canTakeOver = (voter: SeatedVoter): boolean => this.progress.endOffsetOf(voter) === log.endOffset;
+    return nowMs >= this.#transferDeadlineMs || (log.commitOffset === log.endOffset && otherVoters.some(canTakeOver));
   }
 
   #advanceCommit(): void {

@@ -7,7 +7,7 @@ type OpenWrite = { -readonly [Part in keyof Write]: Write[Part] } & { entries: E
 export class WriteQueue {
   #open: OpenWrite | null = null;
   /** Writes that were handed out, and how much of today's log each will make durable. */
-  #unconfirmed: { readonly sequence: number; endOffset: number }[] = [];
+  #unconfirmed: { readonly sequence: number; readonly sinceMs: number; endOffset: number }[] = [];
   #lastSequence = 0;
   #hardStateSequence = 0;
   #logSequence = 0;
@@ -36,6 +36,11 @@ export class WriteQueue {
     return this.#logSequence <= this.#durableSequence;
   }
 
+  /** When the oldest unconfirmed write was handed out; Infinity if there is none. */
+  get waitingSinceMs(): number {
+    return this.#unconfirmed[0]?.sinceMs ?? Infinity;
+  }
+
   saveHardState(hardState: HardState): void {
     this.#write().hardState = hardState;
     this.#hardStateSequence = this.#lastSequence;
@@ -62,9 +67,9 @@ export class WriteQueue {
     for (const earlier of this.#unconfirmed) earlier.endOffset = Math.min(earlier.endOffset, offset);
   }
 
-  take(logEndOffset: number): Write | null {
+  take(logEndOffset: number, nowMs: number): Write | null {
     const write = this.#open;
-    if (write) this.#unconfirmed.push({ sequence: write.sequence, endOffset: logEndOffset });
+    if (write) this.#unconfirmed.push({ sequence: write.sequence, sinceMs: nowMs, endOffset: logEndOffset });
     this.#open = null;
     return write;
   }

@@ -21,7 +21,6 @@ import type { Victory } from './role.ts';
 export class Ballot {
   readonly preVote: boolean;
   readonly #replica: Replica;
-  readonly #askedAtMs: number;
   readonly #isFounding: boolean;
   readonly #electorate: readonly Voter[];
   readonly #granted: Voter[] = [];
@@ -30,7 +29,6 @@ export class Ballot {
   constructor(replica: Replica, preVote: boolean) {
     this.preVote = preVote;
     this.#replica = replica;
-    this.#askedAtMs = replica.nowMs;
     this.#isFounding = replica.log.endOffset === 0;
     this.#electorate = electorateOf(replica);
   }
@@ -38,7 +36,7 @@ export class Ballot {
   get victory(): Victory | null {
     if (this.#granted.length < this.#neededCount) return null;
     const founders = this.#isFounding ? this.#granted.toSorted((left, right) => left.id - right.id) : null;
-    return { askedAtMs: this.#askedAtMs, founders };
+    return { founders };
   }
 
   get isLost(): boolean {

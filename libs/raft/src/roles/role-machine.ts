@@ -13,7 +13,7 @@ import { castVote, isAskedToVote } from './vote.ts';
  *   Seeker   -> Follower  the leader itself is heard from
  *   Seeker   -> Leader    it wins a pre-vote and then a vote
  *   Follower -> Seeker    a higher epoch; or the leader is silent, dead or has resigned
- *   Leader   -> Seeker    a higher epoch; or it resigns, is removed or hears from no majority
+ *   Leader   -> Seeker    a higher epoch; or it resigns, is removed, hears from no majority or has a hung disk
  */
 export class RoleMachine implements Transitions {
   readonly #replica: Replica;

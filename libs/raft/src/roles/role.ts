@@ -17,8 +17,6 @@ export interface Transitions {
 }
 
 export interface Victory {
-  /** No vote was given before this. */
-  readonly askedAtMs: number;
   /** The first voters, if this election founded the cluster. */
   readonly founders: readonly Voter[] | null;
 }

@@ -136,6 +136,7 @@ export class Cluster {
   }
 
   #syncSoon(machine: Machine, process: Process): void {
+    if (process.isDiskHung) return;
     const count = process.unsynced.length;
     this.clock.after(1 + this.random.below(this.weather.maxSyncMs), () =>
       this.#input(machine, process, () => {

@@ -25,6 +25,8 @@ export interface Process {
   written: DurableState;
   leadership: Leadership | null;
   pausedUntilMs: number;
+  /** No sync that starts from now on ever ends. */
+  isDiskHung?: boolean;
   timerAtMs: number | null;
   wakeCount: number;
   readonly foreignClusters: ForeignCluster[];

@@ -40,7 +40,6 @@ const FAULTS: readonly Action[] = [
   (cluster, id) => cluster.cuts.add(`${id}>${cluster.random.pick([...cluster.machines.keys()])}`),
   whileRunning((cluster, id) => cluster.pause(id, cluster.random.below(4000))),
   whileRunning((cluster, id) => cluster.compact(id)),
-  whileRunning((cluster, id) => cluster.call(id, (node, nowMs) => node.resign(nowMs))),
   whileRunning((cluster, id) => cluster.call(id, (node, nowMs) => node.transferLeadership(nowMs))),
   changeVoters,
   changeVoters,
