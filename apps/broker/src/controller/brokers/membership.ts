@@ -1,4 +1,5 @@
 import { ErrorCode, type RequestOf, type ResponseInput } from '@millrace/protocol';
+import type { BrokerConfig } from '../../config/index.ts';
 import type { CallerConnection } from '../../dispatch/handler.ts';
 import type { Refusal } from '../../refusal.ts';
 import { BrokerWish, type BrokerHeartbeat, type RegisterBroker } from '../control-messages.ts';
@@ -11,8 +12,8 @@ import { decideFencing, decideRegistration, decideUnfencing } from './registrati
 type Heartbeat = RequestOf<typeof BrokerHeartbeat>;
 type Change = <Result>(operation: Operation<Result>) => Promise<Result | Refusal>;
 
-/** Its silence is most likely why there was an election. If it lives, it heartbeats as soon as it hears the result. */
-const PREVIOUS_LEADER_TIMEOUT_MS = 900;
+const MIN_PREVIOUS_LEADER_TIMEOUT_MS = 900;
+const ELECTION_ALLOWANCE_MS = 1000;
 
 /** The controller's side of brokers' sessions: it registers, fences and unfences them. */
 export class Membership {
@@ -36,7 +37,7 @@ export class Membership {
     this.#startOffset = feed.offset;
     for (const broker of feed.image.brokers.values()) {
       const hasLed = broker.nodeId === previousLeaderId && broker.nodeId !== config.nodeId;
-      if (!broker.isFenced) this.#liveness.presumeAlive(broker, hasLed ? PREVIOUS_LEADER_TIMEOUT_MS : undefined);
+      if (!broker.isFenced) this.#liveness.presumeAlive(broker, hasLed ? previousLeaderTimeoutMs(config) : undefined);
     }
   }
 
@@ -74,7 +75,9 @@ export class Membership {
     if (this.#startOffset === undefined) return { errorCode: ErrorCode.NotController };
     const broker = this.#senderOf(heartbeat);
     if (!broker) return { errorCode: ErrorCode.StaleBrokerEpoch };
-    this.#liveness.heardFrom(broker, connection);
+    const { metadataOffset } = heartbeat;
+    const lagOffset = metadataOffset < this.#options.feed.offset ? metadataOffset : undefined;
+    this.#liveness.heartbeatFrom(broker, connection, lagOffset);
 
     if (this.#isDue(heartbeat, broker))
       void this.#change(() => ({ records: this.#grant(heartbeat), result: undefined }));
@@ -122,4 +125,13 @@ export class Membership {
     });
     this.#isFencing = false;
   }
+}
+
+/**
+ * Its silence is most likely why there was an election, so it gets what is left of its session. If it lives, it
+ * heartbeats as soon as it hears the result.
+ */
+function previousLeaderTimeoutMs({ values }: BrokerConfig): number {
+  const spentMs = values['controller.quorum.fetch.timeout.ms'] + ELECTION_ALLOWANCE_MS;
+  return Math.max(MIN_PREVIOUS_LEADER_TIMEOUT_MS, values['broker.session.timeout.ms'] - spentMs);
 }

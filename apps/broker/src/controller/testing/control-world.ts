@@ -73,6 +73,8 @@ export class ControlNode {
   readonly #connections = new Set<AbortController>();
   /** A silent node accepts connections, and neither sends nor answers. */
   state: 'running' | 'silent' | 'dead' = 'running';
+  /** As when its advertised address leads elsewhere. */
+  refusesConnections = false;
 
   constructor(world: ControlWorld, nodeId: number, host = `node-${nodeId}`) {
     this.#world = world;
@@ -135,7 +137,9 @@ export class ControlNode {
 
   async #connect({ host }: Endpoint): Promise<PeerConnection> {
     const target = this.#world.nodes.get(host)!;
-    if (target.state === 'dead') throw new ConnectionError('Refused', { cause: { code: 'ECONNREFUSED' } });
+    if (target.state === 'dead' || target.refusesConnections) {
+      throw new ConnectionError('Refused', { cause: { code: 'ECONNREFUSED' } });
+    }
     const closing = new AbortController();
     const { signal } = closing;
     this.#connections.add(closing);
