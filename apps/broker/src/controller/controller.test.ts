@@ -9,10 +9,12 @@ import {
   AlterPartitionReassignments,
   Metadata,
 } from '@millrace/protocol';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { coordinatorLocator } from '../groups/find-coordinator.ts';
 import { AllocateProducerIds, AlterIsr, CreateOffsetsTopic, Envelope } from './control-messages.ts';
-import { decideProducerIdBlock, ProducerIds } from './producer-ids.ts';
+import { MAX_WAITING_CLIENT_OPERATIONS } from './operation-queue.ts';
+import { decideProducerIdBlock } from './producer-id-block.ts';
+import { ProducerIds } from './producer-ids.ts';
 import { ControlNode, ControlWorld } from './testing/control-world.ts';
 import { OFFSETS_TOPIC } from './topic-names.ts';
 
@@ -55,6 +57,26 @@ describe('operations', () => {
     const second = controller.change(decideProducerIdBlock);
     await expect(broken).rejects.toThrow('broken');
     expect(await Promise.all([first, second])).toMatchObject([{ firstId: 0 }, { firstId: 1000 }]);
+  });
+
+  test('fencing and ISR changes pass the clients that wait, of which only so many may', async () => {
+    const [world, one, two, three] = await ControlWorld.start(3);
+    await create(one, { numPartitions: 1 });
+    world.log.beforeCommit = () => new Promise((resolve) => world.clock.after(100, resolve));
+    void one.controller.change(decideProducerIdBlock);
+    await world.advanceMs(0);
+    const look = () => one.controller.change(() => ({ records: [], result: partitionsOf(one)[0].isr }));
+    const waiting = Promise.all(Array.from({ length: MAX_WAITING_CLIENT_OPERATIONS }, look));
+    expect(await look()).toMatchObject({ errorCode: ErrorCode.RequestTimedOut });
+
+    const member = (brokerId) => ({ brokerId, brokerEpoch: one.feed.image.brokers.get(brokerId).brokerEpoch });
+    const partitions = [{ ...partitionsOf(one)[0], isr: [1, 3].map(member) }];
+    void two.client.call(AlterIsr, { ...member(1), partitions }, { timeoutMs: 1000 });
+    await world.advanceMs(0);
+    three.kill();
+    await world.advanceMs(400);
+    expect(new Set((await waiting).map(String))).toEqual(new Set(['1']));
+    expect(await look()).toEqual([1]);
   });
 
   test('a node that does not lead refuses, and one that is deposed midway does not know', async () => {
@@ -176,6 +198,16 @@ describe('through another broker', () => {
 });
 
 describe('upkeep', () => {
+  test("a topic's new config has no other topic looked at", async () => {
+    const [, node] = await ControlWorld.start(3);
+    for (const name of ['orders', 'other']) await create(node, { name });
+    const looks = vi.spyOn(node.feed.image.topicsByName.get('other'), 'partitions', 'get');
+    const configs = [{ name: 'min.insync.replicas', configOperation: 0, value: '3' }];
+    const resources = [{ resourceType: 2, resourceName: 'orders', configs }];
+    await node.ask(IncrementalAlterConfigs, 1, { resources, validateOnly: false });
+    expect([partitionsOf(node)[0].minIsr, looks.mock.calls.length]).toEqual([3, 0]);
+  });
+
   test("partitions follow a new minimum before the answer, and a new controller's default", async () => {
     const [world, , two] = await ControlWorld.start(3);
     await create(two, { numPartitions: 1 });

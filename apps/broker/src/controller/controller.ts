@@ -8,10 +8,10 @@ import type { MetadataFeed } from './metadata-feed.ts';
 import type { MetadataImage } from './metadata-image.ts';
 import type { MetadataLog } from './metadata-log.ts';
 import type { MetadataRecord } from './metadata-records.ts';
-import { OperationQueue, type Decision } from './operation-queue.ts';
+import { OperationQueue, type Decision, type Lane } from './operation-queue.ts';
 import { decidePreferredLeaders } from './partitions/leader-election.ts';
 import { decideOffsetsGrowth } from './partitions/offsets-growth.ts';
-import { revisePartitions } from './partitions/partition-rules.ts';
+import { revisePartitions, reviseTopics } from './partitions/partition-rules.ts';
 import { OFFSETS_TOPIC } from './topic-names.ts';
 
 export type { Decision };
@@ -46,7 +46,7 @@ export class Controller {
     this.#options = options;
     this.#queue = new OperationQueue(log, () => this.isActive);
     this.#reporter = new ChangeReporter(feed.image, environment.logger);
-    this.brokers = new Membership(options, (operation) => this.change(operation));
+    this.brokers = new Membership(options, (operation) => this.change(operation, 'cluster'));
     this.#stopListening = [
       feed.onLeaderChange(() => this.#onLeaderChange()),
       feed.onChange((records) => this.#onChange(records)),
@@ -58,11 +58,11 @@ export class Controller {
   }
 
   /** Gives the operation's result, or a refusal when this node may not decide or the records were not committed. */
-  async change<Result>(operation: Operation<Result>): Promise<Result | Refusal> {
+  async change<Result>(operation: Operation<Result>, lane: Lane = 'client'): Promise<Result | Refusal> {
     const outcome = await this.#queue.run(() => {
       const { records, result } = operation(this.#options.feed.image);
       return { records, result: { result, report: this.#reporter.prepare(records) } };
-    });
+    }, lane);
     if (isRefusal(outcome)) return outcome;
     outcome.report();
     return outcome.result;
@@ -113,21 +113,27 @@ export class Controller {
     const { topicsByName } = this.#options.feed.image;
     const offsetsId = topicsByName.get(OFFSETS_TOPIC)?.id;
     const created = new Set<string>();
-    let hasNewConfig = false;
+    const reconfigured = new Set<string>();
+    let hasNewDefaults = false;
     let mayGrow = false;
     for (const record of records) {
       if (record.kind === 'broker') this.brokers.follow(record);
       if (record.kind === 'topic') created.add(record.topicId);
-      hasNewConfig ||=
-        record.kind === 'broker-config' || (record.kind === 'topic-config' && !created.has(record.topicId));
+      if (record.kind === 'topic-config' && !created.has(record.topicId)) reconfigured.add(record.topicId);
+      hasNewDefaults ||= record.kind === 'broker-config';
       mayGrow ||= record.kind === 'broker' || (record.kind === 'partition' && record.topicId === offsetsId);
     }
-    if (hasNewConfig) this.#followConfigs();
+    if (hasNewDefaults) this.#followConfigs();
+    else if (reconfigured.size > 0) this.#followTopicConfigs([...reconfigured]);
     if (mayGrow) this.#growOffsetsTopic();
   }
 
   #followConfigs(): void {
     void this.#keepUp((image) => revisePartitions(image, this.#options.config));
+  }
+
+  #followTopicConfigs(topicIds: readonly string[]): void {
+    void this.#keepUp((image) => reviseTopics(image, this.#options.config, topicIds));
   }
 
   #growOffsetsTopic(): void {
@@ -136,7 +142,7 @@ export class Controller {
 
   /** Nobody waits for upkeep, so it repeats itself after a failure. */
   async #keepUp(decide: (image: MetadataImage) => MetadataRecord[]): Promise<void> {
-    const refused = await this.change((image) => ({ records: decide(image), result: undefined }));
+    const refused = await this.change((image) => ({ records: decide(image), result: undefined }), 'cluster');
     if (!refused || !this.isActive) return;
     const cancel = this.#options.environment.clock.after(UPKEEP_RETRY_MS, () => {
       this.#timers.delete(cancel);

@@ -17,7 +17,8 @@ function setUp() {
 
 function largeChange() {
   const cluster = new TestCluster();
-  const [{ id }] = cluster.create({ numPartitions: MANY });
+  const [{ id, partitions }] = cluster.create({});
+  cluster.apply(Array.from({ length: MANY }, (_, index) => ({ ...partitions[0], index })));
   return { entries: encodeChange(cluster.image.snapshot()), topicId: id };
 }
 
@@ -41,6 +42,20 @@ test('a change shows whole or not at all, and a snapshot is offered only between
   apply(encodeChange([]));
   expect([feed.image.partitionCount, changes.length, snapshots.length]).toEqual([0, 2, 1]);
   expect(Buffer.concat(snapshots[0]).length).toBeLessThan(2000);
+});
+
+test('a few large records make a snapshot due, and later when the state is large too', () => {
+  const { snapshots, apply } = setUp();
+  const overrides = ['a', 'b'].map((name) => ({ name, value: 'x'.repeat(2 ** 15 - 1) }));
+  const writeMebibytes = (count, nodeIdOf) => {
+    for (let turn = 0; turn < 16 * count; turn++) {
+      apply(encodeChange([{ kind: 'broker-config', nodeId: nodeIdOf(turn), overrides }]));
+    }
+    return snapshots.length;
+  };
+  expect([writeMebibytes(8, (turn) => turn), writeMebibytes(15, () => 0), writeMebibytes(2, () => 0)]).toEqual([
+    1, 1, 2,
+  ]);
 });
 
 test('a snapshot replaces all that came before, and listeners hear what has gone', () => {

@@ -7,6 +7,7 @@ import type { MetadataRecord } from './metadata-records.ts';
 export type ChangeListener = (records: readonly MetadataRecord[]) => void;
 
 const MIN_RECORDS_BETWEEN_SNAPSHOTS = 20_000;
+const MIN_BYTES_BETWEEN_SNAPSHOTS = 8 << 20;
 
 /** Turns the committed entries of the metadata log into this node's image, one whole change at a time. */
 export class MetadataFeed implements MetadataReader {
@@ -19,6 +20,8 @@ export class MetadataFeed implements MetadataReader {
   #decoder = new ChangeDecoder();
   #offset = 0;
   #recordsInLog = 0;
+  #snapshotBytes = 0;
+  #bytesSinceSnapshot = 0;
 
   constructor(log: Pick<MetadataLog, 'compact'>, logger: Logger) {
     this.#log = log;
@@ -47,6 +50,7 @@ export class MetadataFeed implements MetadataReader {
 
   apply(entries: readonly Buffer[], endOffset: number): void {
     this.#advanceTo(endOffset);
+    this.#bytesSinceSnapshot += sizeInBytes(entries);
     for (const entry of entries) {
       const records = this.#decoder.push(entry);
       if (!records) continue;
@@ -63,7 +67,7 @@ export class MetadataFeed implements MetadataReader {
     const records = chunks.flatMap((chunk) => this.#decoder.push(chunk) ?? []);
     if (!this.#decoder.isBetweenChanges) throw new Error('A snapshot of the metadata lacks its end.');
     this.#advanceTo(endOffset);
-    this.#recordsInLog = records.length;
+    this.#countFrom(chunks, records.length);
     this.#publish([...this.image.removalsFor(records), ...records]);
     this.#logger.debug({ offset: endOffset, records: records.length }, 'Loaded a snapshot of the metadata');
   }
@@ -90,8 +94,21 @@ export class MetadataFeed implements MetadataReader {
 
   #offerSnapshotIfDue(): void {
     const liveRecords = this.image.partitionCount + 2 * this.image.topicsById.size;
-    if (this.#recordsInLog < 2 * liveRecords + MIN_RECORDS_BETWEEN_SNAPSHOTS) return;
-    this.#recordsInLog = liveRecords;
-    this.#log.compact(encodeChange(this.image.snapshot()));
+    const hasManyRecords = this.#recordsInLog >= 2 * liveRecords + MIN_RECORDS_BETWEEN_SNAPSHOTS;
+    const hasManyBytes = this.#bytesSinceSnapshot >= this.#snapshotBytes + MIN_BYTES_BETWEEN_SNAPSHOTS;
+    if (!hasManyRecords && !hasManyBytes) return;
+    const chunks = encodeChange(this.image.snapshot());
+    this.#countFrom(chunks, liveRecords);
+    this.#log.compact(chunks);
   }
+
+  #countFrom(snapshot: readonly Buffer[], recordCount: number): void {
+    this.#recordsInLog = recordCount;
+    this.#snapshotBytes = sizeInBytes(snapshot);
+    this.#bytesSinceSnapshot = 0;
+  }
+}
+
+function sizeInBytes(buffers: readonly Buffer[]): number {
+  return buffers.reduce((sum, { length }) => sum + length, 0);
 }

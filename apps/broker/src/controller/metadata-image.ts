@@ -1,5 +1,6 @@
 import type { BrokerConfig, ConfigLayers } from '../config/index.ts';
 import { ALL_BROKERS, overrideList, type MetadataRecord, type RecordOf } from './metadata-records.ts';
+import { collisionKey } from './topic-names.ts';
 
 export type BrokerMetadata = RecordOf<'broker'>;
 export type PartitionMetadata = RecordOf<'partition'>;
@@ -23,6 +24,7 @@ export class MetadataImage {
   readonly #brokers = new Map<number, BrokerMetadata>();
   readonly #topicsById = new Map<string, TopicMetadata>();
   readonly #topicsByName = new Map<string, TopicMetadata>();
+  readonly #namesByCollisionKey = new Map<string, string>();
   readonly #brokerOverrides = new Map<number, ReadonlyMap<string, string>>();
   #nextProducerId = 0;
   #partitionCount = 0;
@@ -49,6 +51,11 @@ export class MetadataImage {
 
   partition({ topicId, index }: PartitionKey): PartitionMetadata | undefined {
     return this.#topicsById.get(topicId)?.partitions[index];
+  }
+
+  /** The name of the topic that differs from this one at most in '.' and '_'. */
+  collidingName(name: string): string | undefined {
+    return this.#namesByCollisionKey.get(collisionKey(name));
   }
 
   brokerOverrides(nodeId: number): ReadonlyMap<string, string> {
@@ -120,6 +127,7 @@ export class MetadataImage {
     const topic = { id, name, partitions: [], overrides: NO_OVERRIDES };
     this.#topicsById.set(id, topic);
     this.#topicsByName.set(name, topic);
+    this.#namesByCollisionKey.set(collisionKey(name), name);
   }
 
   #removeTopic({ topicId }: RecordOf<'topic-removed'>): void {
@@ -128,6 +136,7 @@ export class MetadataImage {
     this.#partitionCount -= topic.partitions.length;
     this.#topicsById.delete(topicId);
     this.#topicsByName.delete(topic.name);
+    this.#namesByCollisionKey.delete(collisionKey(topic.name));
   }
 
   #setPartition(record: PartitionMetadata): void {

@@ -9,8 +9,6 @@ export interface MetadataLog {
   readonly clusterId: string | undefined;
   /** Undefined while none is known. */
   readonly leader: MetadataLeader | undefined;
-  /** How many nodes have a vote. */
-  readonly voterCount: number;
   /** From now on, the reader is given all that is committed, in order. */
   start(reader: MetadataReader): void;
   /**

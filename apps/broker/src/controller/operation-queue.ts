@@ -11,6 +11,12 @@ export interface Decision<Result> {
   readonly result: Result;
 }
 
+/** The cluster's own work goes before that of clients. Only the latter is capped, since the former bounds itself. */
+export type Lane = 'cluster' | 'client';
+
+export const MAX_WAITING_CLIENT_OPERATIONS = 1000;
+
+const BUSY = refusal(ErrorCode.RequestTimedOut, 'The controller has too many changes waiting. Try again.');
 const NOT_CONTROLLER = refusal(ErrorCode.NotController, 'This node is not the active controller.');
 const IN_DOUBT = refusal(
   ErrorCode.RequestTimedOut,
@@ -21,7 +27,9 @@ const IN_DOUBT = refusal(
 export class OperationQueue {
   readonly #log: MetadataLog;
   readonly #isActive: () => boolean;
-  #idle: Promise<unknown> = Promise.resolve();
+  readonly #waiting: Record<Lane, (() => Promise<void>)[]> = { cluster: [], client: [] };
+  readonly #latest: Partial<Record<Lane, Promise<unknown>>> = {};
+  #turns: Promise<void> = Promise.resolve();
   /** The last append failed, so its entries may still be committed. */
   #isInDoubt = false;
 
@@ -30,15 +38,21 @@ export class OperationQueue {
     this.#isActive = isActive;
   }
 
-  run<Result>(decide: () => Decision<Result>): Promise<Result | Refusal> {
-    const outcome = this.#idle.then(() => this.#commit(decide));
-    this.#idle = Promise.allSettled([outcome]);
+  run<Result>(decide: () => Decision<Result>, lane: Lane): Promise<Result | Refusal> {
+    const { cluster, client } = this.#waiting;
+    if (lane === 'client' && client.length >= MAX_WAITING_CLIENT_OPERATIONS) return Promise.resolve(BUSY);
+    const outcome = new Promise<Result | Refusal>((resolve, reject) => {
+      this.#waiting[lane].push(() => this.#commit(decide).then(resolve, reject));
+    });
+    // Each operation adds a turn, which goes to whichever is first in line by then.
+    this.#turns = this.#turns.then(() => (cluster.shift() ?? client.shift())!());
+    this.#latest[lane] = outcome;
     return outcome;
   }
 
   /** Resolves when the operations asked for so far have ended. */
   async whenIdle(): Promise<void> {
-    await this.#idle;
+    await Promise.allSettled(Object.values(this.#latest));
   }
 
   async #commit<Result>(decide: () => Decision<Result>): Promise<Result | Refusal> {

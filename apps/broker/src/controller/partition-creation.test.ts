@@ -37,3 +37,12 @@ test.each([
   expect(grow(cluster, ...growths)).toMatchObject(growths.map(() => ({ errorCode: ErrorCode[code] })));
   expect(cluster.image.partitionCount).toBe(3);
 });
+
+test('a topic grows by at most 10,000 partitions at a time, up to 100,000', () => {
+  const cluster = new TestCluster();
+  cluster.create({ numPartitions: 10_000 });
+  const refused = (words) => [{ errorCode: ErrorCode.PolicyViolation, errorMessage: expect.stringContaining(words) }];
+  expect(grow(cluster, { count: 20_001 })).toEqual(refused('One request'));
+  for (let count = 20_000; count <= 100_000; count += 10_000) expect(grow(cluster, { count })).toEqual([undefined]);
+  expect(grow(cluster, { count: 100_001 })).toEqual(refused('A topic'));
+});

@@ -16,6 +16,9 @@ export interface TopicGrowth {
   readonly assignments: readonly { readonly brokerIds: readonly number[] }[] | null;
 }
 
+/** Five digits after the longest topic name make the longest name that a folder may have. */
+const MAX_TOPIC_PARTITIONS = 100_000;
+
 export function decidePartitionCreation(
   image: MetadataImage,
   growths: readonly TopicGrowth[],
@@ -51,6 +54,9 @@ function place(
   if (added < 1) {
     const message = `Topic '${name}' already has ${partitions.length} partition(s), so ${count} is not an increase.`;
     return refusal(ErrorCode.InvalidPartitions, message);
+  }
+  if (count > MAX_TOPIC_PARTITIONS) {
+    return refusal(ErrorCode.PolicyViolation, `A topic may have at most ${MAX_TOPIC_PARTITIONS} partitions.`);
   }
   const first = partitions[0]!;
   const replicationFactor = (isMoving(first) ? first.movingTo : first.replicas).length;

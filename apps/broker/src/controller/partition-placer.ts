@@ -8,7 +8,10 @@ import { checkReplicationFactor } from './replication-factor.ts';
 /** The brokers of each partition, its preferred leader first. */
 export type Assignment = readonly (readonly number[])[];
 
-/** Puts the new partitions of one change on brokers, and keeps their sum within `max.partitions`. */
+/** A change is decided and applied in one turn of the event loop. */
+const MAX_NEW_PARTITIONS = 10_000;
+
+/** Puts the new partitions of one change on brokers, and keeps their sum within the limits. */
 export class PartitionPlacer {
   readonly #image: MetadataImage;
   readonly #config: BrokerConfig;
@@ -77,6 +80,10 @@ export class PartitionPlacer {
         `The cluster has ${this.#partitionCount} partition(s), and ${count} more would exceed ` +
           `max.partitions, which is ${maxPartitions}.`,
       );
+    }
+    if (this.#partitionCount - this.#image.partitionCount + count > MAX_NEW_PARTITIONS) {
+      const message = `One request may create at most ${MAX_NEW_PARTITIONS} partitions. Add the rest with further requests.`;
+      return refusal(ErrorCode.PolicyViolation, message);
     }
     this.#partitionCount += count;
     return undefined;

@@ -3,10 +3,7 @@ import { NO_CONTROLLER } from '../dispatch/forward.ts';
 import { refusal, type Refusal } from '../refusal.ts';
 import { AllocateProducerIds } from './control-messages.ts';
 import type { ControllerClient } from './controller-client.ts';
-import type { Decision } from './controller.ts';
-import type { MetadataImage } from './metadata-image.ts';
 
-const BLOCK_SIZE = 1000;
 const TIMEOUT_MS = 5000;
 
 /** Hands out producer ids from blocks that the metadata log has set aside, so that none is given twice. */
@@ -36,11 +33,4 @@ export class ProducerIds {
     [this.#next, this.#end] = [block.firstId, block.firstId + block.count];
     return undefined;
   }
-}
-
-export function decideProducerIdBlock({ nextProducerId }: MetadataImage): Decision<{ firstId: number; count: number }> {
-  return {
-    records: [{ kind: 'producer-ids', nextProducerId: nextProducerId + BLOCK_SIZE }],
-    result: { firstId: nextProducerId, count: BLOCK_SIZE },
-  };
 }

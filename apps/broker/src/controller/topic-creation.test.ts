@@ -38,6 +38,11 @@ describe('placement', () => {
     ]);
   });
 
+  test('a request makes at most 10,000 partitions', () => {
+    const topics = [6000, 4001, 4000].map((numPartitions) => ({ name: `t${numPartitions}`, numPartitions }));
+    expect(codes(new TestCluster().create(...topics))).toEqual([0, ErrorCode.PolicyViolation, 0]);
+  });
+
   test('max.partitions counts the earlier topics of the request, but not the refused ones', () => {
     const cluster = new TestCluster({ properties: { 'max.partitions': '5' } });
     const results = cluster.create(
@@ -89,6 +94,8 @@ test('a name is taken once, and so are those that differ only in dots and unders
   const { InvalidTopicException: collides, TopicAlreadyExists: exists } = ErrorCode;
   expect(codes(cluster.create({ name: 'a.b' }, { name: 'a_b' }))).toEqual([0, collides]);
   expect(codes(cluster.create({ name: 'a_b' }, { name: 'a.b' }, { name: 'a-b' }))).toEqual([collides, exists, 0]);
+  cluster.apply([{ kind: 'topic-removed', topicId: cluster.image.topicsByName.get('a.b').id }]);
+  expect(codes(cluster.create({ name: 'a_b' }))).toEqual([0]);
 });
 
 test('a topic that a request names twice is not created, but the others are', () => {

@@ -67,9 +67,8 @@ export function decideTopicCreation(
   topics: readonly NewTopic[],
   { config, newId, isByBroker = false }: CreationContext,
 ): ItemDecisions<TopicMetadata> {
-  const names = topics.map(({ name }) => name);
-  const duplicates = repeated(names);
-  const takenNames = collisionCandidates(image, names);
+  const duplicates = repeated(topics.map(({ name }) => name));
+  const newNamesByKey = new Map<string, string>();
   const placer = new PartitionPlacer(image, config);
   const layers = image.configLayers(config);
   const rulesOf = partitionRules(image, config);
@@ -81,7 +80,7 @@ export function decideTopicCreation(
     if (isReservedName(name) && !isByBroker) {
       return refusal(ErrorCode.InvalidRequest, `The name '${name}' is reserved for a topic that the broker creates.`);
     }
-    const badName = checkTopicName(name) ?? checkCollision(name, takenNames);
+    const badName = checkTopicName(name) ?? checkCollision(name, image, newNamesByKey);
     if (badName) return badName;
 
     const problem = checkTopicConfig(topic.overrides, layers);
@@ -91,7 +90,7 @@ export function decideTopicCreation(
     const assignment = topic.assignments?.length ? placeAsTold(topic, placer) : place(topic, placer, image, config);
     if (isRefusal(assignment)) return assignment;
 
-    takenNames.set(collisionKey(name), name);
+    newNamesByKey.set(collisionKey(name), name);
     const id = newId();
     const rules = rulesOf({ overrides });
     const partitions = assignment.map((replicas, index) => firstPartition(id, index, replicas, rules));
@@ -100,14 +99,12 @@ export function decideTopicCreation(
   });
 }
 
-/** The existing names by their collision keys. The walk over all topics is skipped when no new name could collide. */
-function collisionCandidates(image: MetadataImage, newNames: readonly string[]): Map<string, string> {
-  const names = newNames.some((name) => /[._]/.test(name)) ? image.topicsByName.keys() : [];
-  return new Map(Array.from(names, (name) => [collisionKey(name), name]));
-}
-
-function checkCollision(name: string, takenNames: ReadonlyMap<string, string>): Refusal | undefined {
-  const other = takenNames.get(collisionKey(name));
+function checkCollision(
+  name: string,
+  image: MetadataImage,
+  newNamesByKey: ReadonlyMap<string, string>,
+): Refusal | undefined {
+  const other = image.collidingName(name) ?? newNamesByKey.get(collisionKey(name));
   if (other === undefined) return undefined;
   return refusal(
     ErrorCode.InvalidTopicException,

@@ -8,7 +8,7 @@ import {
   RegisterBroker,
 } from '../controller/control-messages.ts';
 import { decideIsrAlteration } from '../controller/partitions/isr-alteration.ts';
-import { decideProducerIdBlock } from '../controller/producer-ids.ts';
+import { decideProducerIdBlock } from '../controller/producer-id-block.ts';
 import { OFFSETS_TOPIC } from '../controller/topic-names.ts';
 import type { Api } from '@millrace/protocol';
 import { handle, type Handler, type HandlerDefinition } from '../dispatch/handler.ts';
@@ -29,7 +29,7 @@ export const CONTROL_HANDLERS: readonly Handler<Api, NodeServices>[] = [
   ),
 
   control(AlterIsr, (request, { controller, config }) =>
-    controller.change((image) => decideIsrAlteration(image, config, request)),
+    controller.change((image) => decideIsrAlteration(image, config, request), 'cluster'),
   ),
 
   control(AllocateProducerIds, (_request, { controller }) => controller.change(decideProducerIdBlock)),
@@ -39,6 +39,7 @@ export const CONTROL_HANDLERS: readonly Handler<Api, NodeServices>[] = [
       ['cleanup.policy', 'compact'],
       ['compression.type', 'producer'],
       ['segment.bytes', String(segmentBytes)],
+      ['write.caching', 'false'],
     ]);
     const items = [{ name: OFFSETS_TOPIC, ...shape, overrides }];
     const outcomes = await createTopicsWhenPossible(services, { items, isByBroker: true });

@@ -9,6 +9,8 @@ import { RAFT_APIS, RaftIdentify, toResponse } from './raft-apis.ts';
 export class QuorumPeers {
   readonly #environment: Environment;
   readonly #peers = new Map<string, Peer>();
+  /** Those being identified. A client names them, so they are not kept. */
+  readonly #strangers = new Set<Peer>();
 
   constructor(environment: Environment) {
     this.#environment = environment;
@@ -25,15 +27,22 @@ export class QuorumPeers {
 
   /** Undefined if no member of a quorum answers. */
   async identify(address: string, timeoutMs: number): Promise<ReplicaKey | undefined> {
+    const endpoint = parseEndpoint(address);
+    if (!endpoint) return undefined;
+    const peer = new Peer(endpoint, this.#environment);
+    this.#strangers.add(peer);
     try {
-      return await this.#peerAt(address).call(RaftIdentify, {}, { timeoutMs });
+      return await peer.call(RaftIdentify, {}, { timeoutMs });
     } catch {
       return undefined;
+    } finally {
+      peer.disconnect();
+      this.#strangers.delete(peer);
     }
   }
 
   disconnect(): void {
-    for (const peer of this.#peers.values()) peer.disconnect();
+    for (const peer of [...this.#peers.values(), ...this.#strangers]) peer.disconnect();
   }
 
   #peerAt(address: string): Peer {

@@ -1,5 +1,5 @@
 import { resolveTopicConfig, type BrokerConfig, type Overrides } from '../../config/index.ts';
-import type { BrokerMetadata, MetadataImage, PartitionMetadata } from '../metadata-image.ts';
+import type { BrokerMetadata, MetadataImage, PartitionMetadata, TopicMetadata } from '../metadata-image.ts';
 import { differs, nextPartition, type PartitionIntent, type PartitionRules } from './next-partition.ts';
 
 export type RulesOf = (topic: { readonly overrides: Overrides }) => PartitionRules;
@@ -34,11 +34,31 @@ export function revisePartitions(
   changedBrokers?: readonly BrokerMetadata[],
   intentFor?: (partition: PartitionMetadata) => PartitionIntent,
 ): PartitionMetadata[] {
-  const rulesOf = partitionRules(image, config, changedBrokers);
+  const isConcerned = ({ replicas }: PartitionMetadata): boolean =>
+    changedBrokers?.some(({ nodeId }) => replicas.includes(nodeId)) ?? true;
+  return revise(image.topicsById.values(), partitionRules(image, config, changedBrokers), isConcerned, intentFor);
+}
+
+/** The same among the partitions of some topics, which may be gone by now. */
+export function reviseTopics(
+  image: MetadataImage,
+  config: BrokerConfig,
+  topicIds: readonly string[],
+): PartitionMetadata[] {
+  const topics = topicIds.flatMap((topicId) => image.topicsById.get(topicId) ?? []);
+  return revise(topics, partitionRules(image, config), () => true);
+}
+
+function revise(
+  topics: Iterable<TopicMetadata>,
+  rulesOf: RulesOf,
+  isConcerned: (partition: PartitionMetadata) => boolean,
+  intentFor?: (partition: PartitionMetadata) => PartitionIntent,
+): PartitionMetadata[] {
   const records = [];
-  for (const topic of image.topicsById.values()) {
+  for (const topic of topics) {
     for (const partition of topic.partitions) {
-      if (changedBrokers?.some(({ nodeId }) => partition.replicas.includes(nodeId)) === false) continue;
+      if (!isConcerned(partition)) continue;
       const next = nextPartition(partition, rulesOf(topic), intentFor?.(partition));
       if (differs(partition, next)) records.push(next);
     }

@@ -23,7 +23,6 @@ export class SharedLog {
 /** One node's view of the shared log. */
 export class LogReplica implements MetadataLog {
   readonly clusterId = 'test';
-  readonly voterCount = 3;
   leader: MetadataLeader | undefined;
   /** While set, the node learns nothing. */
   isBehind = false;
