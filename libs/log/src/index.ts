@@ -7,7 +7,8 @@ export { readWholeFile, replaceFile, type Disk, type DiskFile } from './disk/dis
 export { NodeDisk } from './disk/node-disk.ts';
 export { DamagedLogError, isOutOfSpace, LogClosedError, StorageError, SyncError } from './errors.ts';
 export { NO_EPOCH, type EpochEnd } from './partition/leader-epochs.ts';
-export { findBatchByTime, readLog, replayLog, warmLog, type LogRead } from './partition/log-reader.ts';
+export { readLog, replayLog, warmLog, type LogRead } from './partition/log-reader.ts';
 export type { PartitionLog } from './partition/partition-log.ts';
 export { KEEP_EVERYTHING, type LogSettings, type PartitionId } from './partition/settings.ts';
+export { findBatchByTime } from './partition/time-lookup.ts';
 export { FileRegion } from './segments/file-region.ts';

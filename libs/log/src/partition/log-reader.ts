@@ -1,6 +1,6 @@
-import { Batch, batchesIn } from '@millrace/records';
+import { batchesIn, type Batch } from '@millrace/records';
 import { FileRegion } from '../segments/file-region.ts';
-import { findBatch, type LocatedBatch } from '../segments/scan.ts';
+import type { LocatedBatch } from '../segments/scan.ts';
 import { IndexColumn } from '../segments/segment-index.ts';
 import type { Segment } from '../segments/segment.ts';
 import type { LogContents } from './log-contents.ts';
@@ -27,6 +27,8 @@ export interface LogRead {
 /** The end of a segment that was appended to this recently is taken to be in the page cache. */
 const FRESH_MS = 10_000;
 const FRESH_BYTES = 4 << 20;
+/** Room for the way from an index entry to the first batch, and to the last. */
+const HEADER_SEARCH_BYTES = 16 << 10;
 const REPLAY_BYTES = 256 << 10;
 
 /**
@@ -84,20 +86,10 @@ export function warmLog(
     const position = segment.floorPosition(IndexColumn.Offset, offset);
     const remaining = segment.size - position;
     if (remaining <= FRESH_BYTES && nowMs - segment.lastAppendMs < FRESH_MS) return undefined;
-    return segment.file.warm(position, Math.min(remaining, maxBytes + 2 * HEADER_SEARCH_BYTES));
+    return segment.file.warm(position, Math.min(remaining, maxBytes + HEADER_SEARCH_BYTES));
   };
-  return whileInLog(contents, segment, segment.warmIndex(IndexColumn.Offset, offset), warmBatches);
-}
-
-const HEADER_SEARCH_BYTES = 8192;
-
-function whileInLog(
-  contents: LogContents,
-  segment: Segment,
-  wait: Promise<void> | undefined,
-  next: () => Promise<void> | undefined,
-): Promise<void> | undefined {
-  return wait ? wait.then(() => (contents.segments.includes(segment) ? next() : undefined)) : next();
+  const index = segment.warmIndex(IndexColumn.Offset, offset);
+  return index ? index.then(() => (contents.segments.includes(segment) ? warmBatches() : undefined)) : warmBatches();
 }
 
 /** Yields the batches between two offsets, without waiting for the device on the event loop. */
@@ -110,34 +102,5 @@ export async function* replayLog(contents: LogContents, startOffset: number, end
       offset = batch.nextOffset;
       yield batch;
     }
-  }
-}
-
-/** The first batch that ends after `offset` and has a record at or after the time. Timestamps may go backwards. */
-export async function findBatchByTime(
-  contents: LogContents,
-  timestamp: number,
-  offset: number,
-): Promise<Batch | undefined> {
-  for (;;) {
-    const segment = contents.segments.find(
-      (each) => each.nextOffset > offset && each.maxTimestamp >= timestamp && each.size > 0,
-    );
-    if (!segment) return undefined;
-    await segment.warmIndex(IndexColumn.EarlierTimestamp, timestamp - 1);
-    if (!contents.segments.includes(segment)) continue;
-
-    const start = Math.max(
-      segment.floorPosition(IndexColumn.EarlierTimestamp, timestamp - 1),
-      segment.floorPosition(IndexColumn.Offset, offset),
-    );
-    await segment.file.warm(start, Math.min(segment.size - start, REPLAY_BYTES));
-    if (!contents.segments.includes(segment)) continue;
-
-    const isMatch = (batch: Batch): boolean =>
-      batch.nextOffset > offset && batch.maxTimestamp >= timestamp && batch.recordCount > 0;
-    const found = findBatch(segment.file, start, segment.size, isMatch);
-    if (found) return new Batch(new FileRegion(segment, found.position, found.size).read());
-    offset = segment.nextOffset;
   }
 }
