@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Batch, buildBatch, checkBatch, crc32c, emptyBatch, readRecords, type BatchRules } from './index.ts';
+import { Batch, buildBatch, checkBatch, compress, crc32c, emptyBatch, readRecords, type BatchRules } from './index.ts';
 
 const RULES: BatchRules = {
   maxDecompressedBytes: 10_000,
@@ -120,4 +120,24 @@ test.each(CODECS)('whatever passes of a mutated %s batch can be read', (compress
     expect(batch.maxTimestamp).toBe(Math.max(-1, ...records.map(({ timestamp }) => timestamp)));
   });
   fc.assert(property, { seed: 3, numRuns: 2000 });
+});
+
+const RECORD = '0c 00 00 00 01 01 00';
+const gzipped = (hex) => compress('gzip', Buffer.from(hex.replaceAll(' ', ''), 'hex')).toString('hex');
+const lz4Frame = (blocks) => `04224d18 6040 82 ${blocks} 07000080 ${RECORD} 00000000`;
+const xerial = (versions) => `82534e4150505900 ${versions} 00000009 07 18 ${RECORD}`;
+const zstdFrame = (window) => `28b52ffd 00 ${window} 390000 ${RECORD}`;
+const ZSTD_PREAMBLE = '502a4d18 01000000 ff 28b52ffd 20 00 010000';
+
+test.each([
+  ['lz4', 'an empty stored block', lz4Frame(''), lz4Frame('00000080')],
+  ['zstd', 'a window over 2^27', zstdFrame('88'), zstdFrame('89')],
+  ['zstd', 'such a window in a later frame', ZSTD_PREAMBLE + zstdFrame('88'), ZSTD_PREAMBLE + zstdFrame('90')],
+  ['snappy', 'version 0', xerial('00000001 00000001'), xerial('00000000 00000001')],
+  ['snappy', 'compatible version 2', xerial('00000001 00000001'), xerial('00000001 00000002')],
+  ['gzip', 'two members', gzipped(RECORD), gzipped('0c 00 00') + gzipped('00 01 01 00')],
+  ['gzip', 'an empty first member', gzipped(RECORD), gzipped('') + gzipped(RECORD)],
+] as const)('%s with %s is refused, since some consumers cannot read it', (compression, _, readable, unreadable) => {
+  expect(checkBatch(batchOfOne(readable, compression), RULES)).toBeUndefined();
+  expect(checkBatch(batchOfOne(unreadable, compression), RULES)?.kind).toBe('corrupt');
 });

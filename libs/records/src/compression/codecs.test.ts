@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { crc32, gunzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { CorruptRecordsError, DecompressionLimitError, compress, decompress } from '../index.ts';
@@ -93,9 +94,18 @@ test.each([
   expect(() => decompress(codec, hex(stream), content.length - 1)).toThrow(DecompressionLimitError);
 });
 
-test('reads gzip in several members', () => {
-  const member = compress('gzip', Buffer.alloc(64 * 1024, 'a'));
-  expect(decompress('gzip', Buffer.concat([member, member]), MIB).toString()).toBe('a'.repeat(128 * 1024));
+test('reads gzip with every optional field in its header, and checks both checksums', () => {
+  const fields = hex('1f8b081e000000000003' + '02000000' + '6e00' + '6300');
+  const checksum = Buffer.alloc(2);
+  checksum.writeUInt16LE(crc32(fields) & 0xffff);
+  const member = Buffer.concat([fields, checksum, compress('gzip', TEXT).subarray(10)]);
+  expect([decompress('gzip', member, MIB), gunzipSync(member)]).toEqual([TEXT, TEXT]);
+
+  for (const at of [fields.length, -8, -4]) {
+    const damaged = Buffer.from(member);
+    damaged.subarray(at)[0] ^= 1;
+    expect(() => decompress('gzip', damaged, MIB)).toThrow(CorruptRecordsError);
+  }
 });
 
 test.each([

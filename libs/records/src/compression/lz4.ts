@@ -45,6 +45,7 @@ function decompress(frame: Buffer, maxBytes: number): Buffer {
   const output = new Output(maxBytes);
   let at = headerSize;
   for (let word; (word = readUint32(input, at)) !== END_MARK;) {
+    if (word === STORED_BLOCK) throw damaged('has an empty stored block, which Java takes for its end');
     const start = at + 4;
     at = start + (word & ~STORED_BLOCK);
     if (at > frame.length) throw damaged('is cut short');

@@ -28,6 +28,7 @@ function compress(bytes: Buffer): Buffer {
 
 function decompress(bytes: Buffer, maxBytes: number): Buffer {
   if (!hasXerialHeader(bytes)) return decompressBlock(bytes, 0, maxBytes);
+  if (XERIAL_HEADER.compare(bytes, 0, XERIAL_HEADER.length) !== 0) throw damaged('has an unknown xerial version');
 
   const output = new Output(maxBytes);
   for (let at = XERIAL_HEADER.length; at < bytes.length;) {

@@ -1,5 +1,6 @@
 import { CorruptRecordsError, DecompressionLimitError } from '../errors.ts';
 import type { Codec } from './codec.ts';
+import { checkWindows } from './zstd-frames.ts';
 import { callLibzstd } from './zstd-wasm.ts';
 
 /** Kafka's default. */
@@ -28,7 +29,10 @@ function decompress(bytes: Buffer, maxBytes: number): Buffer {
     const outcome = callLibzstd(bytes, capacity, (libzstd, input, output) =>
       libzstd._ZSTD_decompress(output, capacity, input, bytes.length),
     );
-    if (typeof outcome !== 'number') return outcome;
+    if (typeof outcome !== 'number') {
+      checkWindows(bytes);
+      return outcome;
+    }
     if (outcome !== OUTPUT_TOO_SMALL) throw new CorruptRecordsError(`The zstd stream is damaged (error ${-outcome}).`);
     if (capacity === maxBytes) throw new DecompressionLimitError(maxBytes);
   }
