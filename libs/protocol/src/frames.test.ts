@@ -3,6 +3,7 @@ import {
   decodeRequest,
   decodeRequestHeader,
   decodeResponse,
+  DeleteGroups,
   encodeRequest,
   encodeResponse,
   Fetch,
@@ -105,4 +106,16 @@ test('a malformed request names the field, the place and the cause', () => {
   expect(() => decodeRequest(Heartbeat, 0, hex('000c 0000 00000007 ffff 000167 00000005 0009 6d'))).toThrow(
     'Malformed HeartbeatRequest.memberId at byte 19: needs 9 bytes but 1 are left',
   );
+});
+
+test('a request may hold only 100 strings that hash badly, and a response any number', () => {
+  const names = (count, length) => Array(count).fill('g'.repeat(length));
+  const decode = (groupsNames) =>
+    decodeRequest(DeleteGroups, 2, unframed(encodeRequest(DeleteGroups, 2, header, { groupsNames })));
+  expect(decode([...names(100, 16_001), ...names(5, 16_000)]).request.groupsNames).toHaveLength(105);
+  expect(() => decode(names(101, 16_001))).toThrow('more than 100 strings are longer than 16000 characters');
+
+  const results = names(101, 16_001).map((groupId) => ({ groupId, errorCode: 0 }));
+  const frame = unframed(encodeResponse(DeleteGroups, 2, 7, { results }));
+  expect(decodeResponse(DeleteGroups, 2, frame).response.results).toHaveLength(101);
 });

@@ -1,3 +1,4 @@
+import { MAX_LONG_STRINGS } from './codec/limits.ts';
 import { Reader } from './codec/reader.ts';
 import { Writer, type Chunk } from './codec/writer.ts';
 import { ErrorCode } from './error-code.ts';
@@ -28,7 +29,7 @@ export function decodeRequest<A extends Api>(
   version: number,
   frame: Buffer,
 ): { clientId: string | null; request: RequestOf<A> } {
-  const reader = new Reader(frame, api.request.name);
+  const reader = new Reader(frame, api.request.name, MAX_LONG_STRINGS);
   readRequestHeader(reader);
   // The client id never has a compact length, so that a broker can read it from versions that it does not know.
   const clientIdLength = reader.int16();

@@ -2,7 +2,6 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import {
   ApiVersions,
-  ConsumerProtocolAssignment,
   ConsumerProtocolSubscription,
   decodeRequest,
   decodeRequestHeader,
@@ -40,14 +39,12 @@ const codecs = [
       },
     ]),
   ),
-  ...[ConsumerProtocolSubscription, ConsumerProtocolAssignment].flatMap((message) =>
-    eachVersion(message.versions).map((version) => ({
-      name: `${message.name} v${version}`,
-      samples: samples(message.fields, version),
-      encode: (value) => message.encodeVersioned(value, version),
-      decode: (bytes) => message.decodeVersioned(bytes).value,
-    })),
-  ),
+  ...eachVersion(ConsumerProtocolSubscription.versions).map((version) => ({
+    name: `${ConsumerProtocolSubscription.name} v${version}`,
+    samples: samples(ConsumerProtocolSubscription.fields, version),
+    encode: (value) => ConsumerProtocolSubscription.encodeVersioned(value, version),
+    decode: (bytes) => ConsumerProtocolSubscription.decodeVersioned(bytes).value,
+  })),
 ];
 
 function outcome(decode, bytes) {

@@ -6,7 +6,7 @@ import {
   JoinGroup,
   type Chunk,
   type Connection,
-  type ConsumerProtocolAssignment,
+  type ConsumerProtocolSubscription,
   type ErrorCode,
   type Fetch,
   type FetchResponse,
@@ -26,9 +26,12 @@ expectTypeOf<RequestOf<typeof Heartbeat>>().toEqualTypeOf<{
   memberId: string;
   groupInstanceId: string | null;
 }>();
-expectTypeOf<ConsumerProtocolAssignment>().toEqualTypeOf<{
-  assignedPartitions: { topic: string; partitions: number[] }[];
+expectTypeOf<ConsumerProtocolSubscription>().toEqualTypeOf<{
+  topics: string[];
   userData: Buffer | null;
+  ownedPartitions: { topic: string; partitions: number[] }[];
+  generationId: number;
+  rackId: string | null;
 }>();
 expectTypeOf<OffsetCommitRequest['topics'][number]['partitions'][number]['committedOffset']>().toEqualTypeOf<bigint>();
 
@@ -37,9 +40,12 @@ expectTypeOf<ResponseInput<typeof Heartbeat>>().toEqualTypeOf<{
   readonly throttleTimeMs?: number;
   readonly errorCode?: ErrorCode;
 }>();
-expectTypeOf<MessageInput<typeof ConsumerProtocolAssignment>>().toEqualTypeOf<{
-  readonly assignedPartitions: readonly { readonly topic: string; readonly partitions: readonly number[] }[];
+expectTypeOf<MessageInput<typeof ConsumerProtocolSubscription>>().toEqualTypeOf<{
+  readonly topics: readonly string[];
   readonly userData?: Buffer | null;
+  readonly ownedPartitions?: readonly { readonly topic: string; readonly partitions: readonly number[] }[];
+  readonly generationId?: number;
+  readonly rackId?: string | null;
 }>();
 expectTypeOf<{ topics: null }>().toExtend<RequestInput<typeof Metadata>>();
 expectTypeOf<{ groupId: string }>().not.toExtend<RequestInput<typeof Heartbeat>>();

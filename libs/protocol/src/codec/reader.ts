@@ -1,6 +1,6 @@
 import { MalformedMessageError } from '../errors.ts';
 import { UUID_BYTES } from '../uuid.ts';
-import { MAX_ARRAY_ELEMENTS, MAX_STRING_BYTES, MAX_TAGGED_FIELDS } from './limits.ts';
+import { LONG_STRING_LENGTH, MAX_ARRAY_ELEMENTS, MAX_STRING_BYTES, MAX_TAGGED_FIELDS } from './limits.ts';
 
 /** A cursor over one untrusted message. Every read is checked, and fails only with MalformedMessageError. */
 export class Reader {
@@ -9,8 +9,11 @@ export class Reader {
   readonly #buffer: Buffer;
   #offset = 0;
   #elementsLeft = MAX_ARRAY_ELEMENTS;
+  readonly #maxLongStrings: number;
+  #longStringCount = 0;
 
-  constructor(buffer: Buffer, path: string) {
+  constructor(buffer: Buffer, path: string, maxLongStrings = Infinity) {
+    this.#maxLongStrings = maxLongStrings;
     this.#buffer = buffer;
     this.path = path;
   }
@@ -71,6 +74,9 @@ export class Reader {
     // An invalid byte becomes U+FFFD, three bytes long, and whatever is decoded must fit when it is echoed.
     if (length * 3 > MAX_STRING_BYTES && Buffer.byteLength(text) > MAX_STRING_BYTES) {
       this.fail(`a string is longer than ${MAX_STRING_BYTES} bytes`);
+    }
+    if (text.length > LONG_STRING_LENGTH && ++this.#longStringCount > this.#maxLongStrings) {
+      this.fail(`more than ${this.#maxLongStrings} strings are longer than ${LONG_STRING_LENGTH} characters`);
     }
     return text;
   }

@@ -1,8 +1,6 @@
 import { defineMessage, type MessageOf } from '../schema/define-message.ts';
 import { array, bytes, int32, string } from '../schema/field-types.ts';
 
-const topicPartitions = array({ topic: string(), partitions: array(int32()) });
-
 /** A consumer's metadata in JoinGroup, behind a version prefix. */
 export const ConsumerProtocolSubscription = defineMessage({
   name: 'ConsumerProtocolSubscription',
@@ -11,22 +9,10 @@ export const ConsumerProtocolSubscription = defineMessage({
   fields: {
     topics: array(string()),
     userData: bytes().nullable().default(null),
-    ownedPartitions: topicPartitions.since(1),
+    ownedPartitions: array({ topic: string(), partitions: array(int32()) }).since(1),
     generationId: int32().since(2, { default: -1 }),
     rackId: string().nullable().since(3, { default: null }),
   },
 });
 
-/** A consumer's assignment in SyncGroup, behind a version prefix. */
-export const ConsumerProtocolAssignment = defineMessage({
-  name: 'ConsumerProtocolAssignment',
-  versions: { min: 0, max: 3 },
-  forwardCompatible: true,
-  fields: {
-    assignedPartitions: topicPartitions,
-    userData: bytes().nullable().default(null),
-  },
-});
-
 export type ConsumerProtocolSubscription = MessageOf<typeof ConsumerProtocolSubscription>;
-export type ConsumerProtocolAssignment = MessageOf<typeof ConsumerProtocolAssignment>;
