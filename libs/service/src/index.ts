@@ -7,6 +7,6 @@ export { type Endpoint, formatEndpoint, parseEndpoint } from './endpoint.ts';
 export { ConfigError, PortInUseError, StartupError } from './errors.ts';
 export { type ForegroundService, runInForeground } from './foreground.ts';
 export { type AdminServer, type AdminServerOptions, type Health, startAdminServer } from './http/admin-server.ts';
-export type { MetricFamily } from './http/metrics.ts';
+export { counter, gauge, type MetricFamily } from './http/metrics.ts';
 export { listen } from './listen.ts';
 export { createLogger, LOG_LEVELS, type Logger, type LogLevel, silentLogger } from './logger.ts';

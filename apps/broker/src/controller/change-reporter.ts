@@ -1,4 +1,4 @@
-import type { Logger, MetricFamily } from '@millrace/service';
+import { counter, gauge, type Logger, type MetricFamily } from '@millrace/service';
 import type { MetadataImage, PartitionMetadata } from './metadata-image.ts';
 import { NO_LEADER, type MetadataRecord } from './metadata-records.ts';
 
@@ -36,27 +36,16 @@ export class ChangeReporter {
   }
 
   metrics(isActive: boolean): MetricFamily[] {
-    const family = (type: MetricFamily['type'], name: string, help: string, value: number): MetricFamily => ({
-      type,
-      name,
-      help,
-      samples: [{ labels: {}, value }],
-    });
     const fencedCount = [...this.#image.brokers.values()].filter(({ isFenced }) => isFenced).length;
     let offlineCount = 0;
     for (const { partitions } of this.#image.topicsById.values()) {
       for (const { leaderId } of partitions) if (leaderId === NO_LEADER) offlineCount++;
     }
     return [
-      family('gauge', 'millrace_controller_active', '1 on the active controller.', Number(isActive)),
-      family('gauge', 'millrace_fenced_brokers', 'Registered brokers that do not serve.', fencedCount),
-      family('gauge', 'millrace_offline_partitions', 'Partitions without a leader.', offlineCount),
-      family(
-        'counter',
-        'millrace_leader_elections_total',
-        'Partition leaders that this node elected.',
-        this.#electionCount,
-      ),
+      gauge('millrace_controller_active', '1 on the active controller.', Number(isActive)),
+      gauge('millrace_fenced_brokers', 'Registered brokers that do not serve.', fencedCount),
+      gauge('millrace_offline_partitions', 'Partitions without a leader.', offlineCount),
+      counter('millrace_leader_elections_total', 'Partition leaders that this node elected.', this.#electionCount),
     ];
   }
 

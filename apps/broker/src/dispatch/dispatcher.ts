@@ -9,7 +9,7 @@ import {
   type Chunk,
   type ResponseInput,
 } from '@millrace/protocol';
-import type { MetricFamily } from '@millrace/service';
+import { counter, type MetricFamily } from '@millrace/service';
 import type { NodeServices } from '../services.ts';
 import { forward } from './forward.ts';
 import { advertisedVersions, type CallerConnection, type Handler } from './handler.ts';
@@ -76,20 +76,20 @@ export class Dispatcher<S extends NodeServices> {
   }
 
   metrics(): MetricFamily[] {
-    const counter = (name: string, help: string, valueOf: (route: Route<S>) => number): MetricFamily => ({
-      name,
-      help,
-      type: 'counter',
-      samples: this.#routes.flatMap((route) =>
+    const perApi = (valueOf: (route: Route<S>) => number): MetricFamily['samples'] =>
+      this.#routes.flatMap((route) =>
         route ? { labels: { api: route.handler.api.name }, value: valueOf(route) } : [],
-      ),
-    });
+      );
     return [
-      counter('millrace_requests_total', 'Requests answered.', (route) => route.requestCount),
+      counter(
+        'millrace_requests_total',
+        'Requests answered.',
+        perApi((route) => route.requestCount),
+      ),
       counter(
         'millrace_request_seconds_total',
         'Time from request to answer, waiting included.',
-        (route) => route.totalMs / 1000,
+        perApi((route) => route.totalMs / 1000),
       ),
     ];
   }

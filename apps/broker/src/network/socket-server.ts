@@ -1,5 +1,5 @@
 import { createServer, type Server as NetServer, type Socket } from 'node:net';
-import { every, listen, type Clock, type Logger, type MetricFamily } from '@millrace/service';
+import { counter, every, gauge, listen, type Clock, type Logger, type MetricFamily } from '@millrace/service';
 import type { BrokerConfig, Listener } from '../config/index.ts';
 import type { RequestDispatcher } from '../dispatch/dispatcher.ts';
 import { ClientConnection } from './client-connection.ts';
@@ -49,23 +49,12 @@ export class SocketServer implements Server {
   }
 
   metrics(): MetricFamily[] {
-    const family = (type: MetricFamily['type'], name: string, help: string, value: number): MetricFamily => ({
-      type,
-      name,
-      help,
-      samples: [{ labels: {}, value }],
-    });
     const { receivedBytes, sentBytes } = this.#traffic;
     return [
-      family('gauge', 'millrace_connections', 'Open client connections.', this.#connections.size),
-      family(
-        'gauge',
-        'millrace_request_memory_bytes',
-        'Memory held by unfinished requests.',
-        this.#memory.claimedBytes,
-      ),
-      family('counter', 'millrace_received_bytes_total', 'Bytes read from clients.', receivedBytes),
-      family('counter', 'millrace_sent_bytes_total', 'Bytes sent to clients.', sentBytes),
+      gauge('millrace_connections', 'Open client connections.', this.#connections.size),
+      gauge('millrace_request_memory_bytes', 'Memory held by unfinished requests.', this.#memory.claimedBytes),
+      counter('millrace_received_bytes_total', 'Bytes read from clients.', receivedBytes),
+      counter('millrace_sent_bytes_total', 'Bytes sent to clients.', sentBytes),
     ];
   }
 

@@ -1,5 +1,5 @@
 import type { LogDirectory, Maintenance, PartitionLog } from '@millrace/log';
-import type { MetricFamily } from '@millrace/service';
+import { counter, gauge, type MetricFamily } from '@millrace/service';
 
 export function storageMetrics(directories: readonly LogDirectory[], maintenance: Maintenance): MetricFamily[] {
   const perDirectory = (valueOf: (directory: LogDirectory) => number): MetricFamily['samples'] =>
@@ -12,18 +12,6 @@ export function storageMetrics(directories: readonly LogDirectory[], maintenance
     }
     return Array.from(sums, ([topic, value]) => ({ labels: { topic }, value }));
   };
-  const gauge = (name: string, help: string, samples: MetricFamily['samples']): MetricFamily => ({
-    type: 'gauge',
-    name,
-    help,
-    samples,
-  });
-  const counter = (name: string, help: string, samples: MetricFamily['samples']): MetricFamily => ({
-    type: 'counter',
-    name,
-    help,
-    samples,
-  });
 
   return [
     gauge(
@@ -61,8 +49,6 @@ export function storageMetrics(directories: readonly LogDirectory[], maintenance
       'Checkpoints written.',
       perDirectory(({ counts }) => counts.checkpoints),
     ),
-    counter('millrace_compactions_total', 'Rounds of compaction.', [
-      { labels: {}, value: maintenance.compactionCount },
-    ]),
+    counter('millrace_compactions_total', 'Rounds of compaction.', maintenance.compactionCount),
   ];
 }

@@ -1,4 +1,4 @@
-import type { MetricFamily } from '@millrace/service';
+import { gauge, type MetricFamily } from '@millrace/service';
 import type { Applier } from './applier.ts';
 
 export function quorumMetrics({ leader, epoch, endOffset }: Applier, voterCount: number): MetricFamily[] {
@@ -8,8 +8,4 @@ export function quorumMetrics({ leader, epoch, endOffset }: Applier, voterCount:
     gauge('millrace_quorum_applied_offset', 'How much of the metadata log this node has applied.', endOffset),
     gauge('millrace_quorum_voters', 'Nodes with a vote.', voterCount),
   ];
-}
-
-function gauge(name: string, help: string, value: number): MetricFamily {
-  return { type: 'gauge', name, help, samples: [{ labels: {}, value }] };
 }

@@ -4,6 +4,7 @@ import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { PortInUseError } from '../errors.ts';
 import { startAdminServer } from './admin-server.ts';
+import { counter, gauge } from './metrics.ts';
 
 async function start(options = {}) {
   const defaults = { host: '127.0.0.1', port: 0, health: () => ({ ok: true }), metrics: () => [] };
@@ -28,9 +29,9 @@ test('each scrape shows the current values', async () => {
   let value = 1;
   const { call } = await start({
     metrics: () => [
-      { name: 'bytes_total', help: 'Bytes.', type: 'counter', samples: [{ labels: { topic: 'a"b' }, value }] },
-      { name: 'drift', help: 'Drift.', type: 'gauge', samples: [{ labels: {}, value: -2 }] },
-      { name: 'lag', help: 'Lag.', type: 'gauge', samples: [] },
+      counter('bytes_total', 'Bytes.', [{ labels: { topic: 'a"b' }, value }]),
+      gauge('drift', 'Drift.', -2),
+      gauge('lag', 'Lag.', []),
     ],
   });
   await call('/metrics');

@@ -6,6 +6,17 @@ export interface MetricFamily {
   readonly samples: readonly { readonly labels: Record<string, string>; readonly value: number }[];
 }
 
+/** One number, or one for each set of labels. */
+type MetricValues = number | MetricFamily['samples'];
+
+export function gauge(name: string, help: string, values: MetricValues): MetricFamily {
+  return { name, help, type: 'gauge', samples: samplesOf(values) };
+}
+
+export function counter(name: string, help: string, values: MetricValues): MetricFamily {
+  return { name, help, type: 'counter', samples: samplesOf(values) };
+}
+
 /** Writes the families, and the process's own, in Prometheus's text format. */
 export async function renderMetrics(families: MetricFamily[]): Promise<{ contentType: string; text: string }> {
   const { Counter, Gauge, Registry } = await import('prom-client');
@@ -26,15 +37,15 @@ function processMetrics(): MetricFamily[] {
   const { rss, heapUsed, external } = process.memoryUsage();
   const busyMs = performance.eventLoopUtilization().active;
   return [
-    single('counter', 'process_cpu_seconds_total', 'User and system CPU time.', (user + system) / 1e6),
-    single('gauge', 'process_start_time_seconds', 'Start time since the epoch.', performance.timeOrigin / 1000),
-    single('gauge', 'process_resident_memory_bytes', 'Resident memory.', rss),
-    single('gauge', 'nodejs_heap_size_used_bytes', "Live and uncollected objects on the main thread's heap.", heapUsed),
-    single('gauge', 'nodejs_external_memory_bytes', "The main thread's memory outside the heap.", external),
-    single('counter', 'nodejs_eventloop_active_seconds_total', 'Time that the event loop was busy.', busyMs / 1000),
+    counter('process_cpu_seconds_total', 'User and system CPU time.', (user + system) / 1e6),
+    gauge('process_start_time_seconds', 'Start time since the epoch.', performance.timeOrigin / 1000),
+    gauge('process_resident_memory_bytes', 'Resident memory.', rss),
+    gauge('nodejs_heap_size_used_bytes', "Live and uncollected objects on the main thread's heap.", heapUsed),
+    gauge('nodejs_external_memory_bytes', "The main thread's memory outside the heap.", external),
+    counter('nodejs_eventloop_active_seconds_total', 'Time that the event loop was busy.', busyMs / 1000),
   ];
 }
 
-function single(type: MetricFamily['type'], name: string, help: string, value: number): MetricFamily {
-  return { name, help, type, samples: [{ labels: {}, value }] };
+function samplesOf(values: MetricValues): MetricFamily['samples'] {
+  return typeof values === 'number' ? [{ labels: {}, value: values }] : values;
 }
