@@ -1,4 +1,4 @@
-import { DescribeConfigs, ErrorCode, IncrementalAlterConfigs } from '@millrace/protocol';
+import { DescribeConfigs, ErrorCode, FindCoordinator, IncrementalAlterConfigs } from '@millrace/protocol';
 import { startBrokerProcess } from '@millrace/testing';
 import { Kafka, logLevel, Partitioners } from 'kafkajs';
 import { afterEach, beforeEach, expect, onTestFinished, test } from 'vitest';
@@ -129,4 +129,21 @@ test('a request for too many descriptions is refused', async () => {
   const resources = Array(10_001).fill({ ...THIS_BROKER, configurationKeys: null });
   const { results } = await connection.send(DescribeConfigs, 4, { resources });
   expect(results.at(-1)).toMatchObject({ errorCode: ErrorCode.PolicyViolation, configs: [] });
+});
+
+test('a resource that is named twice is described once', async () => {
+  const resources = [ORDERS, THIS_BROKER, ORDERS].map((resource) => ({ ...resource, configurationKeys: null }));
+  const { results } = await connection.send(DescribeConfigs, 4, { resources });
+  expect(results).toMatchObject([ORDERS, THIS_BROKER]);
+});
+
+test('the offsets topic is synced even where other topics are cached', async () => {
+  const offsets = { resourceType: 2, resourceName: '__consumer_offsets' };
+  const caching = async (resource) => (await describeConfigs(resource, ['write.caching'])).configs[0].value;
+  await alter(ALL_BROKERS, 'log.write.caching', 'true');
+  await connection.send(FindCoordinator, 3, { key: 'billing' });
+
+  expect([await caching(ORDERS), await caching(offsets)]).toEqual(['true', 'false']);
+  expect(await alter(offsets, 'write.caching', null)).toBe(ErrorCode.InvalidConfig);
+  expect(await alter(offsets, 'segment.ms', '60000')).toBe(ErrorCode.None);
 });

@@ -23,7 +23,10 @@ const LONG = 'x'.repeat(32_000);
 function setUp(properties) {
   const cluster = new TestCluster({ properties });
   cluster.create({ overrides: new Map([['retention.ms', '5']]) });
-  cluster.createAsBroker({ name: OFFSETS_TOPIC, overrides: new Map([['cleanup.policy', 'compact']]) });
+  cluster.createAsBroker({
+    name: OFFSETS_TOPIC,
+    overrides: new Map(Object.entries({ 'cleanup.policy': 'compact', 'write.caching': 'false' })),
+  });
   const decide = (mode, ...alterations) =>
     decideConfigAlteration(cluster.image, alterations, { config: cluster.config, mode });
   return {
@@ -87,6 +90,8 @@ test.each([
   [[orders(subtract('cleanup.policy', 'delete'))], 'InvalidConfig'],
   [[orders(set('min.compaction.lag.ms', '9'), set('max.compaction.lag.ms', '8'))], 'InvalidConfig'],
   [[offsets(append('cleanup.policy', 'delete'))], 'InvalidConfig'],
+  [[offsets(set('write.caching', 'true'))], 'InvalidConfig'],
+  [[offsets(remove('write.caching'))], 'InvalidConfig'],
   [[orders(set('retention.ms'))], 'InvalidRequest'],
   [[orders(edit(4)('retention.ms', '1'))], 'InvalidRequest'],
   [[orders(set('retention.ms', '1'), remove('retention.ms'))], 'InvalidRequest'],

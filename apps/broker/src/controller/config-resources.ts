@@ -80,10 +80,15 @@ function topicResource(topic: TopicMetadata, layers: ConfigLayers): ConfigResour
   };
 }
 
-/** AlterConfigs drops every key that it does not name, so the policy is easily lost by accident. */
+/** AlterConfigs drops every key that it does not name, so these are easily lost by accident. */
 function checkOffsetsKept(overrides: Overrides): string | undefined {
-  if (overrides.get('cleanup.policy') === 'compact') return undefined;
-  return `${OFFSETS_TOPIC} must keep cleanup.policy=compact, or retention would delete committed offsets.`;
+  if (overrides.get('cleanup.policy') !== 'compact') {
+    return `${OFFSETS_TOPIC} must keep cleanup.policy=compact, or retention would delete committed offsets.`;
+  }
+  if (overrides.get('write.caching') !== 'false') {
+    return `${OFFSETS_TOPIC} must keep write.caching=false, or a power cut could lose committed offsets.`;
+  }
+  return undefined;
 }
 
 /** The controller applies these to whole partitions, so one broker's value would mean nothing. */

@@ -7,6 +7,7 @@ import {
   type ResourceName,
   ResourceType,
 } from '../controller/config-resources.ts';
+import { uniqueBy } from '../controller/items.ts';
 import { handle } from '../dispatch/handler.ts';
 import { permission } from '../dispatch/permission.ts';
 import { isRefusal, refusal, type Refusal } from '../refusal.ts';
@@ -19,13 +20,17 @@ const TOO_MANY = refusal(ErrorCode.PolicyViolation, `One request may describe at
 export const describeConfigs = handle(DescribeConfigs, {
   requires: ({ resources }) => resources.map((resource) => permission('describe-configs', guardedResource(resource))),
   answer: (request, services) => ({
-    results: request.resources.map(({ configurationKeys, ...name }) => {
+    results: uniqueBy(request.resources, keyOf).map(({ configurationKeys, ...name }) => {
       const resource = request.resources.length > MAX_RESOURCES ? TOO_MANY : find(name, services);
       if (isRefusal(resource)) return { ...name, ...resource, configs: [] };
       return { ...name, configs: selected(resource, configurationKeys).map((entry) => described(entry, request)) };
     }),
   }),
 });
+
+function keyOf({ resourceType, resourceName }: ResourceName): string {
+  return `${resourceType}:${resourceName}`;
+}
 
 function find(name: ResourceName, { metadata, config }: Services): ConfigResource | Refusal {
   if (name.resourceType !== ResourceType.Broker || ['', String(config.nodeId)].includes(name.resourceName)) {
