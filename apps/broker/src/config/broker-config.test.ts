@@ -114,6 +114,14 @@ test.each([
   ['max.connections.per.ip=0', /does not limit connections/],
   ['listeners=SSL://:9093', /Listener SSL uses SSL/],
   ['listener.security.protocol.map=PLAINTEXT:SASL_SSL', /Listener PLAINTEXT uses SASL_SSL/],
+  ...[
+    'controller.quorum.voters=1@localhost:9093',
+    'process.roles=broker controller.quorum.voters=2@localhost:9093',
+  ].map((words) => [
+    `${words} listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:SSL`,
+    /Listener CONTROLLER uses SSL/,
+  ]),
+  ['controller.listener.names=CONTROLLER,SSL', /Listener SSL uses SSL/],
   ['listener.security.protocol.map=PLAINTEXT', /NAME:PROTOCOL/],
   ['listeners=INSIDE://:9092', /Add INSIDE:PLAINTEXT to listener.security.protocol.map/],
   ['listeners=localhost:9092', /"localhost:9092" for listeners.*NAME:\/\/host:port/],

@@ -11,8 +11,10 @@ export function resolveListeners(values: BrokerValues, { areGiven }: { areGiven:
   const controllerNames = values['controller.listener.names'].map((name) => name.toUpperCase());
   const protocols = parseProtocols(values['listener.security.protocol.map']);
 
-  for (const name of bound.keys()) {
-    requirePlaintext(name, protocols.get(name) ?? (controllerNames.includes(name) ? 'PLAINTEXT' : undefined));
+  // A controller's listener is in use even where it is not bound: the voters imply it, and brokers connect to it.
+  const controllerNamesInUse = controllerNames.length > 0 ? controllerNames : ['CONTROLLER'];
+  for (const name of [...bound.keys(), ...controllerNamesInUse]) {
+    requirePlaintext(name, protocols.get(name) ?? (controllerNamesInUse.includes(name) ? 'PLAINTEXT' : undefined));
   }
   for (const [name, { host }] of advertised) {
     if (!bound.has(name) && !controllerNames.includes(name)) {
@@ -110,7 +112,7 @@ function requirePlaintext(name: string, protocol: string | undefined): void {
   if (protocol !== 'PLAINTEXT') {
     throw new ConfigError(
       `Listener ${name} uses ${protocol}, and Millrace speaks only PLAINTEXT. ` +
-        'Remove it from listeners, or use a PLAINTEXT listener on a trusted network.',
+        'Remove it from listeners and controller.listener.names, or use a PLAINTEXT listener on a trusted network.',
     );
   }
 }
