@@ -104,6 +104,21 @@ const GROUPS_AND_PRODUCERS = {
     min: 1024,
     doc: 'The segment size of `__consumer_offsets`.',
   }),
+  'offsets.commit.timeout.ms': setting.int({
+    default: 5000,
+    min: 1,
+    doc: 'How long a commit, a deletion or a leave waits to be stored before the client is told to try again.',
+  }),
+  'offsets.retention.minutes': setting.int({
+    default: 10_080,
+    min: 1,
+    doc: 'How long offsets are kept after their group becomes empty or, if no member subscribes to their topic, after their commit.',
+  }),
+  'offsets.retention.check.interval.ms': setting.long({
+    default: 600_000,
+    min: 1,
+    doc: 'How often offsets are checked against their retention, and how long an empty group without any stays listed.',
+  }),
   'offset.metadata.max.bytes': setting.int({
     default: 4096,
     min: 0,

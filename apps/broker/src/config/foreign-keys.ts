@@ -68,8 +68,8 @@ export const NO_EFFECT_KEYS: Readonly<Record<string, string>> = {
     controller.quota.*`,
   'There are no transactions, share groups or groups of the consumer protocol (KIP-848)': `
     transaction.* transactional.id.expiration.ms share.* group.share.* group.consumer.* group.streams.*`,
-  'Committed offsets do not expire, and are stored uncompressed and synced': `
-    offsets.retention.* offsets.commit.* offsets.topic.compression.codec`,
+  'Committed offsets are stored uncompressed and synced':
+    'offsets.commit.required.acks offsets.topic.compression.codec',
   'Storage has one format and one tier, and looks after its metadata log': `
     log.preallocate log.message.format.version log.message.downconversion.enable
     log.message.timestamp.difference.max.ms log.flush.start.offset.checkpoint.interval.ms compression.gzip.level

@@ -44,8 +44,10 @@ class Simulation {
       const offset = this.nextOffset++;
       this.commits.push({ offset, pending: await client.commit(index % 2 ? 'orders' : 'refunds', offset) });
     },
-    wait(client, index) {
-      return this.world.advanceMs([50, 3000, 20_000, 50_000, 700_000][index]);
+    async wait(client, index) {
+      await this.world.advanceMs([50, 3000, 20_000, 50_000, 700_000][index]);
+      // Behind an overdue write, others are refused.
+      this.hasLostAWrite ||= this.world.log.hasAppendsInFlight;
     },
     holdWrites() {
       this.world.holdsWrites = true;
@@ -89,7 +91,8 @@ function expectSoundGroups({ world, clients, commits }) {
     expect(new Set(instanceIds).size).toBe(instanceIds.length);
     if (groupState !== 'PreparingRebalance') expect(members.length > 0).toBe(!['Empty', 'Dead'].includes(groupState));
     for (const offset of Object.values(world.offsetsOf(groupId))) {
-      expect(commits[offset].pending.response).toEqual([ErrorCode.None]);
+      // A commit that timed out may land all the same.
+      expect([[ErrorCode.None], [ErrorCode.CoordinatorNotAvailable]]).toContainEqual(commits[offset].pending.response);
     }
   }
   for (const { name, synced } of clients) expect(['', name]).toContain(String(synced.response?.assignment ?? ''));

@@ -82,12 +82,14 @@ export class GroupCoordinator {
   }
 
   join(request: JoinRequest): Promise<JoinResponse> {
-    return this.#inNamedGroup(join, request, (errorCode) => joinRefusal(errorCode, request.memberId));
+    return this.#inNamedGroup('request', join, request, (errorCode) => joinRefusal(errorCode, request.memberId));
   }
 
   /** Clients do not expect a loading coordinator here, but they do join again after a rebalance error. */
   sync(request: SyncGroupRequest): Promise<SyncResponse> {
-    return this.#inNamedGroup(sync, request, (code) => syncRefusal(whenLoading(code, ErrorCode.RebalanceInProgress)));
+    return this.#inNamedGroup('request', sync, request, (code) =>
+      syncRefusal(whenLoading(code, ErrorCode.RebalanceInProgress)),
+    );
   }
 
   /** While its group loads a member carries on, since its session starts afresh afterwards. */
@@ -101,27 +103,27 @@ export class GroupCoordinator {
   }
 
   leave(request: LeaveRequest): Promise<LeaveResponse> {
-    return this.#inNamedGroup(leave, request, (errorCode) => ({ errorCode, members: [] }));
+    return this.#inNamedGroup('requestWrite', leave, request, (errorCode) => ({ errorCode, members: [] }));
   }
 
   commitOffsets(request: OffsetCommitRequest): Promise<TopicResults> {
-    return this.#shards.request(
+    return this.#shards.requestWrite(
       request.groupId,
       (shard, reply, now) => commitOffsets(shard, request, reply, now),
       (errorCode) => commitRefusal(this.#options.metadata, request, errorCode),
     );
   }
 
-  fetchOffsets(groupId: string, topics: RequestedTopics): FetchedOffsets {
+  fetchOffsets(groupId: string, topics: RequestedTopics, requireStable = false): FetchedOffsets {
     return this.#shards.query(
       groupId,
-      (shard) => fetchOffsets(shard, groupId, topics),
+      (shard) => fetchOffsets(shard, groupId, topics, requireStable),
       (errorCode) => ({ errorCode, topics: [] }),
     );
   }
 
   deleteOffsets(request: OffsetDeleteRequest): Promise<DeleteOffsetsResponse> {
-    return this.#inNamedGroup(deleteOffsets, request, deleteOffsetsRefusal);
+    return this.#inNamedGroup('requestWrite', deleteOffsets, request, deleteOffsetsRefusal);
   }
 
   describe(groupId: string): GroupDescription {
@@ -140,7 +142,7 @@ export class GroupCoordinator {
   }
 
   delete(groupId: string): Promise<ErrorCode> {
-    return this.#shards.request<ErrorCode>(
+    return this.#shards.requestWrite<ErrorCode>(
       groupId,
       (shard, reply) => deleteGroup(shard, groupId, reply),
       (errorCode) => errorCode,
@@ -148,19 +150,20 @@ export class GroupCoordinator {
   }
 
   metrics(): MetricFamily[] {
-    const groups = this.#fromEveryShard((shard) => shard.allGroups());
+    const shards = this.#fromEveryShard((shard) => [shard]);
     const unavailable = this.#shards.all.filter(({ status }) => status !== ErrorCode.None);
-    return groupMetrics(groups, this.#counters, unavailable.length);
+    return groupMetrics(shards, this.#counters, unavailable.length);
   }
 
   /** An empty group id may commit offsets, as old clients did, but may not have members. */
   #inNamedGroup<Request extends { readonly groupId: string }, Response>(
+    kind: 'request' | 'requestWrite',
     operation: (shard: GroupShard, request: Request, reply: Reply<Response>, now: Now) => Effects,
     request: Request,
     refuse: Refuse<NoInfer<Response>>,
   ): Promise<Response> {
     if (request.groupId === '') return Promise.resolve(refuse(ErrorCode.InvalidGroupId));
-    return this.#shards.request(request.groupId, (shard, reply, now) => operation(shard, request, reply, now), refuse);
+    return this.#shards[kind](request.groupId, (shard, reply, now) => operation(shard, request, reply, now), refuse);
   }
 
   #fromEveryShard<Item>(read: (shard: GroupShard) => Item[]): Item[] {

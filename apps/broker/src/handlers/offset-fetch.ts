@@ -17,10 +17,15 @@ export const offsetFetch = handle(OffsetFetch, {
   answer(request, { groups }, { version }) {
     if (version >= FIRST_BATCHED_VERSION) {
       const requested = [...topicsByGroup(request)];
-      return { groups: requested.map(([groupId, topics]) => ({ groupId, ...groups.fetchOffsets(groupId, topics) })) };
+      return {
+        groups: requested.map(([groupId, topics]) => ({
+          groupId,
+          ...groups.fetchOffsets(groupId, topics, request.requireStable),
+        })),
+      };
     }
 
-    const fetched = groups.fetchOffsets(request.groupId, request.topics);
+    const fetched = groups.fetchOffsets(request.groupId, request.topics, request.requireStable);
     if (version >= FIRST_VERSION_WITH_GROUP_ERROR || fetched.errorCode === ErrorCode.None) return fetched;
     const topics = request.topics?.map(({ name, partitionIndexes }) => ({
       name,

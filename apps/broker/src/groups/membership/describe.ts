@@ -1,5 +1,6 @@
 import { ErrorCode, type DescribeGroupsResponse, type ListGroupsResponse } from '@millrace/protocol';
 import type { GroupShard } from '../state/group-shard.ts';
+import type { GroupState } from '../state/group.ts';
 import { NO_BYTES } from '../state/member.ts';
 
 export type GroupDescription = Omit<DescribeGroupsResponse['groups'][number], 'errorMessage' | 'authorizedOperations'>;
@@ -32,7 +33,12 @@ export function blankDescription(groupId: string, errorCode: ErrorCode): GroupDe
 }
 
 export function listGroups(shard: GroupShard): GroupListing[] {
-  return shard
-    .allGroups()
-    .map(({ id, protocolType, state }) => ({ groupId: id, protocolType, groupState: state, groupType: 'classic' }));
+  return [
+    ...Array.from(shard.groups.values(), ({ id, protocolType, state }) => listing(id, protocolType, state)),
+    ...shard.commitOnlyGroupIds.map((groupId) => listing(groupId, '', 'Empty')),
+  ];
+}
+
+function listing(groupId: string, protocolType: string, groupState: GroupState): GroupListing {
+  return { groupId, protocolType, groupState, groupType: 'classic' };
 }

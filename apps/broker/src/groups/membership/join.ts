@@ -1,7 +1,7 @@
 import { ErrorCode, type JoinGroupRequest } from '@millrace/protocol';
 import { answer, wakeBy, type Now, type Reply } from '../runtime/state-machine.ts';
 import type { Effects, GroupShard } from '../state/group-shard.ts';
-import { Group, type JoinResponse } from '../state/group.ts';
+import { Group, MAX_GROUP_ID_LENGTH, type JoinResponse } from '../state/group.ts';
 import { areSameProtocols, NO_BYTES, rebalanceTimeoutOf, type Member, type MemberTerms } from '../state/member.ts';
 import { answerJoin, joinRefusal, joinSuccess } from './answers.ts';
 import { completeJoinsIfDue, evict, rebalance } from './rebalance.ts';
@@ -25,6 +25,7 @@ export function join(shard: GroupShard, request: JoinRequest, reply: Reply<JoinR
   const { groupId, memberId, sessionTimeoutMs } = request;
   const { settings } = shard.context;
   const refuse = (errorCode: ErrorCode): Effects => [answer(reply, joinRefusal(errorCode, memberId))];
+  if (groupId.length > MAX_GROUP_ID_LENGTH) return refuse(ErrorCode.InvalidGroupId);
   if (
     sessionTimeoutMs < settings['group.min.session.timeout.ms'] ||
     sessionTimeoutMs > settings['group.max.session.timeout.ms']

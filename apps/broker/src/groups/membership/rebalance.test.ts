@@ -236,14 +236,14 @@ describe('timeouts', () => {
     expect(bob.joined.response.errorCode).toBe(ErrorCode.UnknownMemberId);
   });
 
-  test('a group has one timer however often its members heartbeat, and none once it rests', async () => {
+  test('a group has one timer however often its members heartbeat, and its offsets have another', async () => {
     const { world, ada, bob } = await adaAndBob();
     await ada.commit('orders', 1n);
     await heartbeatFor(world, 600_000, ada, bob);
-    expect([world.stateOf(), world.clock.timerCount]).toEqual(['Stable', 1]);
+    expect([world.stateOf(), world.clock.timerCount]).toEqual(['Stable', 2]);
 
     await world.advanceMs(700_000);
-    expect([world.stateOf(), world.clock.timerCount]).toEqual(['Empty', 0]);
+    expect([world.stateOf(), world.clock.timerCount]).toEqual(['Empty', 1]);
   });
 });
 

@@ -51,7 +51,7 @@ function completeJoins(shard: GroupShard, group: Group, now: Now): Effects {
   for (const member of group.members.values()) {
     if (member.instanceId === null && !group.joining.has(member)) group.remove(member);
   }
-  if (group.members.size === 0) return becomeEmpty(group, now);
+  if (group.members.size === 0) return becomeEmpty(shard, group, now);
 
   const joined = [...group.joining.keys()];
   const leader = joined.find(({ id }) => id === group.leaderId) ?? joined[0];
@@ -73,13 +73,14 @@ function startGeneration(shard: GroupShard, group: Group, leader: Member, now: N
   });
 }
 
-function becomeEmpty(group: Group, now: Now): Effects {
+function becomeEmpty(shard: GroupShard, group: Group, now: Now): Effects {
   group.state = 'Empty';
+  group.emptyTimestamp = now.epochMs;
   group.generationId++;
   group.leaderId = null;
   group.protocolName = null;
   // Should this write fail, a restart brings back the last members until their sessions end.
-  return [...storeGroup(group, now, () => []), ...retireLater(group, now)];
+  return [...storeGroup(group, now, () => []), ...retireLater(shard, group, now)];
 }
 
 function waitUntil(group: Group, deadlineMs: number): Effects {

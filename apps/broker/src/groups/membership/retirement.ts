@@ -4,9 +4,6 @@ import type { Effects, GroupShard } from '../state/group-shard.ts';
 import type { Group } from '../state/group.ts';
 import { offsetTombstone, type GroupRecord } from '../state/records.ts';
 
-/** How long an empty group without offsets stays listed: the interval of Kafka's check for such groups. */
-export const EMPTY_GROUP_RETENTION_MS = 600_000;
-
 export function deleteGroup(shard: GroupShard, groupId: string, reply: Reply<ErrorCode>): Effects {
   const group = shard.find(groupId);
   if (!group) return [answer(reply, ErrorCode.GroupIdNotFound)];
@@ -14,8 +11,13 @@ export function deleteGroup(shard: GroupShard, groupId: string, reply: Reply<Err
   return erase(shard, group, (errorCode) => [answer(reply, errorCode)]);
 }
 
-export function retireLater(group: Group, now: Now): Effects {
-  group.deadlineMs = now.monotonicMs + EMPTY_GROUP_RETENTION_MS;
+/** An empty group without offsets stays listed for as long as Kafka's check for such groups may take to come. */
+export function retirementDeadlineMs(shard: GroupShard, now: Now): number {
+  return now.monotonicMs + shard.context.settings['offsets.retention.check.interval.ms'];
+}
+
+export function retireLater(shard: GroupShard, group: Group, now: Now): Effects {
+  group.deadlineMs = retirementDeadlineMs(shard, now);
   return [wakeBy(group.id, group.deadlineMs)];
 }
 
@@ -50,7 +52,7 @@ function erase(shard: GroupShard, group: Group, settled: Settled<GroupRecord>): 
       const isUntouched = shard.groups.get(groupId) === group && group.isUnused && group.generationId === generationId;
       const isStored = errorCode === ErrorCode.None;
       if (isUntouched && isStored) shard.groups.delete(groupId);
-      return [...(isUntouched && !isStored ? retireLater(group, now) : []), ...settled(errorCode, now)];
+      return [...(isUntouched && !isStored ? retireLater(shard, group, now) : []), ...settled(errorCode, now)];
     }),
   ];
 }

@@ -91,3 +91,26 @@ test('an administrator removes several members by their instance ids', async () 
   expect(response.members.map(({ errorCode }) => errorCode)).toEqual([0, ErrorCode.UnknownMemberId, 0]);
   expect(world.stateOf()).toBe('Empty');
 });
+
+test('a successor whose id the last coordinator never stored is told to join afresh, not fenced', async () => {
+  const { world, ada } = await adaAndBob();
+  const successor = world.staticMember('bob');
+  await ada.join();
+  await successor.join();
+  expect(successor.generationId).toBe(3);
+  await world.restart();
+
+  expect(successor.heartbeat()).toBe(ErrorCode.UnknownMemberId);
+  successor.memberId = '';
+  expect(await successor.join()).toMatchObject({ generationId: 2 });
+});
+
+test('a later generation does not help against a restored member that has been heard from', async () => {
+  const { world, bob } = await adaAndBob();
+  await world.restart();
+  const rival = Object.assign(world.staticMember('bob'), { memberId: 'other', generationId: 2 });
+  expect(rival.heartbeat()).toBe(ErrorCode.FencedInstanceId);
+
+  rival.generationId = 3;
+  expect([bob.heartbeat(), rival.heartbeat()]).toEqual([ErrorCode.None, ErrorCode.FencedInstanceId]);
+});

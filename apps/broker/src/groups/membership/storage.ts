@@ -40,7 +40,10 @@ export function restoreGroup(groupId: string, stored: StoredMembership, now: Now
   group.protocolType = stored.protocolType;
   group.protocolName = stored.protocolName;
   group.leaderId = stored.leaderId;
-  for (const member of stored.members) group.add(restoreMember(member, stored.protocolName ?? '', now));
+  if (group.state === 'Empty') group.emptyTimestamp = stored.stateTimestamp;
+  for (const member of stored.members) {
+    group.add({ ...restoreMember(member, stored.protocolName ?? '', now), restoredGenerationId: stored.generationId });
+  }
   return group;
 }
 

@@ -1,21 +1,12 @@
-import {
-  ConsumerProtocolSubscription,
-  ErrorCode,
-  MalformedMessageError,
-  type OffsetDelete,
-  type OffsetDeleteRequest,
-  type ResponseInput,
-} from '@millrace/protocol';
+import { ErrorCode, type OffsetDelete, type OffsetDeleteRequest, type ResponseInput } from '@millrace/protocol';
 import { retireIfBare } from '../membership/retirement.ts';
 import { afterWrites, answer, writeInBatches, type Reply } from '../runtime/state-machine.ts';
 import type { Effects, GroupShard } from '../state/group-shard.ts';
-import type { Group } from '../state/group.ts';
 import { offsetTombstone, type OffsetCommitRecord } from '../state/records.ts';
 import { judgePartitions } from './partition-results.ts';
+import { subscribedTopics } from './subscribed-topics.ts';
 
 export type DeleteOffsetsResponse = ResponseInput<typeof OffsetDelete>;
-
-const VERSION_PREFIX_BYTES = 2;
 
 /** A group with members gives up only the offsets of topics that none of them subscribes to (KIP-496). */
 export function deleteOffsets(
@@ -29,7 +20,7 @@ export function deleteOffsets(
     return [answer(reply, deleteOffsetsRefusal(ErrorCode.NonEmptyGroup))];
   }
 
-  const subscribed = subscribedTopics(group);
+  const subscribed = subscribedTopics(shard, group);
   const doomed = new Set<OffsetCommitRecord>();
   const results = judgePartitions(shard.context.metadata, topics, ({ name: topic }, { partitionIndex: partition }) => {
     if (subscribed === 'unknown' || subscribed.has(topic)) return ErrorCode.GroupSubscribedToTopic;
@@ -49,21 +40,4 @@ export function deleteOffsets(
 
 export function deleteOffsetsRefusal(errorCode: ErrorCode): DeleteOffsetsResponse {
   return { errorCode, topics: [] };
-}
-
-function subscribedTopics(group: Group): Set<string> | 'unknown' {
-  const topics = new Set<string>();
-  for (const member of group.members.values()) {
-    const subscription = group.subscriptionOf(member);
-    if (!subscription) return 'unknown';
-    try {
-      // Every version starts as version 0 does, and some clients state a version that they do not follow.
-      const decoded = ConsumerProtocolSubscription.decode(subscription.subarray(VERSION_PREFIX_BYTES), 0);
-      for (const topic of decoded.topics) topics.add(topic);
-    } catch (error) {
-      if (error instanceof MalformedMessageError) return 'unknown';
-      throw error;
-    }
-  }
-  return topics;
 }

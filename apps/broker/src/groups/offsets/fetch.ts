@@ -10,11 +10,18 @@ export type FetchedOffsets = Pick<OffsetFetchResponse, 'errorCode' | 'topics'>;
 type FetchedPartition = FetchedOffsets['topics'][number]['partitions'][number];
 
 /** The offsets of a deleted topic are hidden at once, without waiting for their tombstones. */
-export function fetchOffsets(shard: GroupShard, groupId: string, requested: RequestedTopics): FetchedOffsets {
+export function fetchOffsets(
+  shard: GroupShard,
+  groupId: string,
+  requested: RequestedTopics,
+  requireStable: boolean,
+): FetchedOffsets {
   const topics = Array.from(requested ? distinct(requested) : committed(shard, groupId), ([topic, partitions]) => ({
     name: topic,
     partitions: Array.from(partitions, (partition) => {
-      const commit = shard.offsets.get({ groupId, topic, partition });
+      const key = { groupId, topic, partition };
+      if (requireStable && shard.commitsInFlight.get(key)) return noOffset(partition, ErrorCode.UnstableOffsetCommit);
+      const commit = shard.offsets.get(key);
       return commit && shard.isCurrent(commit) ? found(partition, commit.value) : noOffset(partition, ErrorCode.None);
     }),
   }));

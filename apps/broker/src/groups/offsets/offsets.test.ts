@@ -72,6 +72,34 @@ describe('committing', () => {
     expect([commit.response, world.offsetsOf(), world.stateOf()]).toEqual([[ErrorCode.NotCoordinator], {}, 'Dead']);
   });
 
+  test('a fetch that requires stable offsets is refused those with a commit in flight', async () => {
+    const world = await World.create();
+    const fetch = (requireStable) =>
+      world.groups
+        .fetchOffsets('billing', null, requireStable)
+        .topics[0].partitions.flatMap((each) => [each.errorCode, each.committedOffset]);
+    await world.member('tool').commit('orders', 1n, 2n);
+    world.holdsWrites = true;
+    await world.member('tool').commit('orders', 5n);
+
+    expect(fetch(true)).toEqual([ErrorCode.UnstableOffsetCommit, -1n, None, 2n]);
+    expect(fetch(false)).toEqual([None, 1n, None, 2n]);
+    await world.releaseWrites();
+    expect(fetch(true)).toEqual([None, 5n, None, 2n]);
+  });
+
+  test.each([
+    [16_383, None],
+    [16_384, ErrorCode.InvalidGroupId],
+  ])('a group id of %i characters gets code %i, for a join too', async (length, errorCode) => {
+    const world = await World.create();
+    const ada = world.member('ada', { groupId: 'g'.repeat(length) });
+    expect((await ada.commit('orders', 1n)).response).toEqual([errorCode]);
+    await ada.join();
+    await world.advanceMs(0);
+    expect(ada.joined.response.errorCode ?? None).toBe(errorCode);
+  });
+
   test('a commit is taken whole if it fits in a batch, and otherwise refused whole', async () => {
     const measure = await World.create();
     await measure.member('tool').commit('orders', 1n, 2n);
@@ -201,7 +229,7 @@ describe('a deleted topic', () => {
   });
 
   test("has failed tombstones written later, sparing a namesake's commits", async () => {
-    const world = await World.create();
+    const world = await World.create({ 'offsets.commit.timeout.ms': '120000' });
     await world.member('tool').commit('orders', 1n, 1n);
     world.holdsWrites = true;
     await world.deleteTopic('orders');

@@ -1,11 +1,12 @@
 import { ErrorCode } from '@millrace/protocol';
-import { readRecords } from '@millrace/records';
 import type { Clock, Logger } from '@millrace/service';
 import { isRefusal, refusal, type Refusal } from '../../refusal.ts';
 import type { Leadership } from '../../replication/leadership.ts';
 import { Alarms } from './alarms.ts';
 import { packBatches } from './pack-batches.ts';
+import { replayInTurns } from './replay.ts';
 import type { Effect, Now, Reply, StateMachine, StoredRecord, Write } from './state-machine.ts';
+import { WaitingRequests } from './waiting-requests.ts';
 
 /** Its appends wait without a timeout: one that failed and was then committed would be missing from the state. */
 export type ShardPartition = Pick<Leadership, 'append' | 'replay' | 'config'>;
@@ -15,6 +16,7 @@ export interface ShardOptions<State, R> {
   /** As it is before the first record. */
   readonly state: State;
   readonly partition: ShardPartition;
+  readonly writeTimeoutMs: number;
   readonly clock: Clock;
   readonly logger: Logger;
 }
@@ -24,7 +26,7 @@ export type Operation<State, R, Response> = (state: State, reply: Reply<Response
 /** Builds the response to a request that the shard cannot serve. */
 export type Refuse<Response> = (errorCode: ErrorCode) => Response;
 
-const MAX_DECOMPRESSED_BATCH_BYTES = 128 * 1024 * 1024;
+const REQUEST_DEADLINE = Symbol('request deadline');
 
 /**
  * Runs a state machine over one partition of an internal topic, from `load` to `unload`.
@@ -39,20 +41,25 @@ export class ShardRuntime<State, R> {
   readonly #clock: Clock;
   readonly #logger: Logger;
   readonly #alarms: Alarms;
-  readonly #waiting = new Set<(errorCode: ErrorCode) => void>();
+  readonly #writeTimeoutMs: number;
+  readonly #waiting = new WaitingRequests();
+  /** When each unsettled write becomes overdue, the oldest first. */
+  readonly #writeDeadlinesMs: number[] = [];
   #status: ErrorCode = ErrorCode.CoordinatorLoadInProgress;
   #lastWrite: Promise<void> = Promise.resolve();
 
-  constructor({ machine, state, partition, clock, logger }: ShardOptions<State, R>) {
+  constructor({ machine, state, partition, writeTimeoutMs, clock, logger }: ShardOptions<State, R>) {
     this.partition = partition;
     this.#machine = machine;
     this.#state = state;
+    this.#writeTimeoutMs = writeTimeoutMs;
     this.#clock = clock;
     this.#logger = logger;
     this.#alarms = new Alarms(clock, (key, atMs) => {
       // A timer may fire a fraction of a millisecond early.
       const now = { epochMs: clock.now(), monotonicMs: Math.max(clock.monotonicMs(), atMs) };
-      this.#perform(machine.wake(state, key, now));
+      if (key === REQUEST_DEADLINE) this.#alarms.ringBy(key, this.#waiting.abandonOverdue(now.monotonicMs));
+      else this.#perform(machine.wake(state, key, now));
     });
   }
 
@@ -80,7 +87,7 @@ export class ShardRuntime<State, R> {
   unload(): void {
     this.#status = ErrorCode.NotCoordinator;
     this.#alarms.cancelAll();
-    for (const refuse of this.#waiting) refuse(this.#status);
+    this.#waiting.abandonAll(this.#status);
   }
 
   /** Runs an operation that has no effects. */
@@ -89,7 +96,11 @@ export class ShardRuntime<State, R> {
   }
 
   /** Runs an operation, and resolves when it, or a later one, answers. */
-  request<Response>(operation: Operation<State, R, Response>, refuse: Refuse<Response>): Promise<Response> {
+  request<Response>(
+    operation: Operation<State, R, Response>,
+    refuse: Refuse<Response>,
+    deadlineMs = Infinity,
+  ): Promise<Response> {
     if (this.#status !== ErrorCode.None) return Promise.resolve(refuse(this.#status));
     return new Promise((resolve) => {
       const abandon = (errorCode: ErrorCode): void => reply(refuse(errorCode));
@@ -97,9 +108,16 @@ export class ShardRuntime<State, R> {
         this.#waiting.delete(abandon);
         resolve(response);
       };
-      this.#waiting.add(abandon);
+      this.#waiting.add(abandon, deadlineMs);
+      this.#alarms.ringBy(REQUEST_DEADLINE, deadlineMs);
       this.run((state, now) => operation(state, reply, now));
     });
+  }
+
+  /** For an operation that waits only for its write. After the timeout it is refused, though the write may yet land. */
+  requestWrite<Response>(operation: Operation<State, R, Response>, refuse: Refuse<Response>): Promise<Response> {
+    if (this.#isStalled) return Promise.resolve(refuse(ErrorCode.CoordinatorNotAvailable));
+    return this.request(operation, refuse, this.#clock.monotonicMs() + this.#writeTimeoutMs);
   }
 
   /** Runs an operation that nobody waits for, if the shard serves. */
@@ -111,10 +129,14 @@ export class ShardRuntime<State, R> {
     return this.#status === ErrorCode.NotCoordinator;
   }
 
+  get #isStalled(): boolean {
+    return (this.#writeDeadlinesMs[0] ?? Infinity) <= this.#clock.monotonicMs();
+  }
+
   async #replay(): Promise<void> {
-    for await (const batch of this.partition.replay()) {
+    for await (const records of replayInTurns(this.partition.replay(), this.#clock)) {
       if (this.#isUnloaded) return;
-      for (const { key, value } of readRecords(batch, MAX_DECOMPRESSED_BATCH_BYTES)) {
+      for (const { key, value } of records) {
         const record = key && this.#machine.decode({ key, value });
         if (record) this.#machine.apply(this.#state, record);
       }
@@ -141,8 +163,13 @@ export class ShardRuntime<State, R> {
   }
 
   #write(write: Write<R>): void {
+    // Retries would otherwise pile up behind the overdue write without bound.
+    if (this.#isStalled) return this.#perform(write.settled(ErrorCode.CoordinatorNotAvailable, this.#now()));
+
     const appends = this.#append(write);
+    this.#writeDeadlinesMs.push(this.#clock.monotonicMs() + this.#writeTimeoutMs);
     this.#lastWrite = Promise.all([Promise.all(appends), this.#lastWrite]).then(([outcomes]) => {
+      this.#writeDeadlinesMs.shift();
       if (this.#isUnloaded) return;
       for (const outcome of outcomes) {
         if (!isRefusal(outcome)) for (const record of outcome) this.#machine.apply(this.#state, record);

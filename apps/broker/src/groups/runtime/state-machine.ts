@@ -48,6 +48,7 @@ export interface Write<R> {
 
 /**
  * Runs once the records are committed and applied, or have failed, and after every earlier write has settled.
+ * While an earlier write is overdue, though, it fails at once, and nothing is written.
  * The code is None, MessageTooLarge, or one that sends a client looking for its coordinator.
  */
 export type Settled<R> = (errorCode: ErrorCode, now: Now) => Effect<R>[];
@@ -62,7 +63,7 @@ export function writeInBatches<R>(records: readonly R[], settled: Settled<R>): E
   return { kind: 'write', records, isAtomic: false, settled };
 }
 
-/** Holds the effect back until every earlier write has settled. */
+/** Holds the effect back until every earlier write has settled, unless one is already overdue. */
 export function afterWrites<R>(effect: Effect<R>): Effect<R> {
   return write([], () => [effect]);
 }

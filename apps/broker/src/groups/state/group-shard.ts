@@ -48,8 +48,8 @@ export class GroupShard {
     return this.groups.get(groupId) ?? (this.offsets.hasGroup(groupId) ? new Group(groupId) : undefined);
   }
 
-  allGroups(): Group[] {
-    return Array.from(new Set([...this.groups.keys(), ...this.offsets.groupIds]), (groupId) => this.find(groupId)!);
+  get commitOnlyGroupIds(): string[] {
+    return [...this.offsets.groupIds].filter((groupId) => !this.groups.has(groupId));
   }
 
   /** Whether the commit's topic still exists, rather than none or a later one of that name. */

@@ -1,9 +1,13 @@
 import { ErrorCode, type JoinGroup, type ResponseInput, type SyncGroup } from '@millrace/protocol';
 import type { Reply } from '../runtime/state-machine.ts';
 import type { Member, MemberTerms, Protocols } from './member.ts';
+import { NO_TIMESTAMP } from './records.ts';
 
 export type JoinResponse = ResponseInput<typeof JoinGroup>;
 export type SyncResponse = ResponseInput<typeof SyncGroup>;
+
+/** Ids are keys of maps, and V8 hashes a longer string by its length alone. */
+export const MAX_GROUP_ID_LENGTH = 16_383;
 
 export const GROUP_STATES = ['Empty', 'PreparingRebalance', 'CompletingRebalance', 'Stable'] as const;
 export type GroupState = (typeof GROUP_STATES)[number];
@@ -24,6 +28,8 @@ export class Group {
   protocolType = '';
   protocolName: string | null = null;
   leaderId: string | null = null;
+  /** When it last lost all its members, in epoch milliseconds. The retention of its offsets counts from then. */
+  emptyTimestamp = NO_TIMESTAMP;
   /** When the present state stops waiting: for joins, for syncs or, when Empty, for any further use. */
   deadlineMs = Infinity;
   /** Set while a group that was empty waits for more members before it rebalances (KIP-134). */
@@ -61,15 +67,21 @@ export class Group {
     return instanceId === null ? undefined : this.#staticMembers.get(instanceId);
   }
 
-  /** The member that a request speaks for, or why there is none. */
-  identify({ memberId, groupInstanceId }: MemberIdentity): Member | ErrorCode {
+  /** The member that a request speaks for, which has thereby been heard from, or why there is none. */
+  identify({ memberId, groupInstanceId }: MemberIdentity, generationId = -1): Member | ErrorCode {
     const member = groupInstanceId === null ? this.#members.get(memberId) : this.staticMember(groupInstanceId);
     if (!member) return ErrorCode.UnknownMemberId;
-    return member.id === memberId ? member : ErrorCode.FencedInstanceId;
+    if (member.id === memberId) {
+      member.restoredGenerationId = undefined;
+      return member;
+    }
+    // A later generation than the log's means an id that the last coordinator gave out and did not get to store.
+    const isSuccessor = generationId > (member.restoredGenerationId ?? Infinity);
+    return isSuccessor ? ErrorCode.UnknownMemberId : ErrorCode.FencedInstanceId;
   }
 
   identifyInGeneration(identity: MemberIdentity, generationId: number): Member | ErrorCode {
-    const member = this.identify(identity);
+    const member = this.identify(identity, generationId);
     return typeof member === 'number' || generationId === this.generationId ? member : ErrorCode.IllegalGeneration;
   }
 

@@ -10,6 +10,8 @@ export interface Member extends MemberTerms {
   isNew: boolean;
   /** From the start of a generation until it asks for its assignment. */
   owesSync: boolean;
+  /** The generation in which the log has it, from a load until it is first heard from. */
+  restoredGenerationId?: number | undefined;
 }
 
 /** What a member may change by joining again. */

@@ -11,6 +11,10 @@ export class OffsetTable {
     return this.#byGroup.keys();
   }
 
+  get groupCount(): number {
+    return this.#byGroup.size;
+  }
+
   get byTopicId(): ReadonlyMap<string, ReadonlySet<OffsetCommitRecord>> {
     return this.#byTopicId;
   }

@@ -88,13 +88,18 @@ const GroupMetadataValue = defineMessage({
   },
 });
 
+export const NO_TIMESTAMP = -1;
+
+/** The only version with an `expireTimestamp`. It has no leader epoch or topic id. */
+const EXPIRING_OFFSET_VERSION = 1;
 /** What Kafka writes. Version 4 adds nothing but room for tagged fields. */
 const GROUP_METADATA_VERSION = 3;
 const KEY_VERSION_BYTES = 2;
 
 export function encodeRecord(record: GroupRecord): StoredRecord {
   if (record.kind === 'offset') {
-    const value = record.value && OffsetCommitValue.encodeVersioned(record.value);
+    const version = record.value?.expireTimestamp === NO_TIMESTAMP ? undefined : EXPIRING_OFFSET_VERSION;
+    const value = record.value && OffsetCommitValue.encodeVersioned(record.value, version);
     return { key: OffsetCommitKey.encodeVersioned(record), value };
   }
   const value = record.value && GroupMetadataValue.encodeVersioned(record.value, GROUP_METADATA_VERSION);

@@ -26,6 +26,7 @@ export class TestMember {
   readonly name: string;
   memberId = '';
   generationId = -1;
+  retentionTimeMs = -1;
   joined: Pending<JoinResponse> = { response: undefined };
   synced: Pending<SyncResponse> = { response: undefined };
   readonly #world: World;
@@ -100,7 +101,7 @@ export class TestMember {
     const results = this.#world.groups.commitOffsets({
       ...this.#identity,
       generationIdOrMemberEpoch: this.generationId,
-      retentionTimeMs: -1,
+      retentionTimeMs: this.retentionTimeMs,
       topics: [{ name: topic, topicId: '', partitions }],
     });
     return this.#world.track(results.then(([result]) => result!.partitions.map(({ errorCode }) => errorCode)));
