@@ -134,7 +134,9 @@ export class ConsumerFetch {
         cancelTimer();
         resolve(hasChanged);
       };
-      const onChange = (isVisible: boolean): void => void (isVisible && finish(true));
+      const onChange = (isVisible: boolean): void => {
+        if (isVisible) finish(true);
+      };
       const giveUp = (): void => finish(false);
       for (const partition of partitions) partition.watch(onChange);
       signal.addEventListener('abort', giveUp);
