@@ -146,7 +146,8 @@ describe('over the wire', () => {
 test('KafkaJS consumers share a topic, carry on in their generation after a crash, and take over', async () => {
   const { broker, send, crash } = await setUp();
   const retry = { retries: 100, initialRetryTime: 50, maxRetryTime: 200 };
-  const kafka = new Kafka({ brokers: [broker.address], logLevel: logLevel.NOTHING, retry });
+  // KafkaJS starts afresh, as a new member, when a slow restart outlasts its wait for a connection.
+  const kafka = new Kafka({ brokers: [broker.address], logLevel: logLevel.NOTHING, retry, connectionTimeout: 30_000 });
   const producer = kafka.producer({ createPartitioner: Partitioners.DefaultPartitioner, retry });
   const [received, shares] = [new Set(), new Map()];
 
