@@ -49,7 +49,7 @@ export const METADATA_RECORDS = {
     minIsr: int32(),
     /** -1 when there is none. */
     leaderId: int32(),
-    /** Rises whenever `leaderId` changes. */
+    /** Rises whenever `leaderId` changes or a replica is dropped. */
     leaderEpoch: int32(),
     /** Rises with every record of the partition. */
     partitionEpoch: int32(),

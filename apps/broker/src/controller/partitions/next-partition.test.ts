@@ -165,6 +165,12 @@ describe('a reassignment', () => {
     expect(state()).toMatchObject({ replicas: [1, 2], isr: [1, 2], elr: [] });
   });
 
+  test('that drops a replica starts a new leader epoch, though the leader stays', () => {
+    const { state, move } = setUp();
+    move([1, 2]);
+    expect(state()).toMatchObject({ replicas: [1, 2], leaderId: 1, leaderEpoch: 1 });
+  });
+
   test('that only removes waits until enough of the others are in sync', () => {
     const { state, propose, move } = setUp();
     propose(1, 3);
@@ -250,7 +256,8 @@ test('whoever may be elected holds every committed record', () => {
         expect([...after.isr, ...after.elr].filter((candidate) => !holders.has(candidate))).toEqual([]);
         expect(after.isr.filter((member) => isFenced(member) || after.elr.includes(member))).toEqual([]);
         expect(after.isr.includes(after.leaderId)).toBe(after.isr.length > 0);
-        expect(after.leaderEpoch - before.leaderEpoch).toBe(Number(after.leaderId !== leaderId));
+        const dropsReplica = before.replicas.some((replica) => !after.replicas.includes(replica));
+        expect(after.leaderEpoch - before.leaderEpoch).toBe(Number(after.leaderId !== leaderId || dropsReplica));
         expect(after.partitionEpoch - before.partitionEpoch).toBe(Number(after !== before));
         const hasCandidate = (partition) => partition.isr.length + partition.elr.length > 0;
         const hasShrunk = after.isr.length < Math.min(isr.length, after.minIsr);

@@ -50,7 +50,9 @@ export function nextPartition(
 
   const wanted = intent.election === 'preferred' ? [replicas[0]!, current.leaderId] : [current.leaderId];
   const leaderId = [...wanted, ...replicas].find((id) => isr.includes(id)) ?? NO_LEADER;
-  const leaderEpoch = current.leaderEpoch + (leaderId === current.leaderId ? 0 : 1);
+  // A dropped replica deletes its log when it learns of that, so it must not be let back into the ISR before then.
+  const dropsReplica = current.replicas.some((id) => !replicas.includes(id));
+  const leaderEpoch = current.leaderEpoch + (leaderId === current.leaderId && !dropsReplica ? 0 : 1);
   const partitionEpoch = current.partitionEpoch + 1;
   return { ...current, replicas, isr, elr, minIsr, leaderId, leaderEpoch, partitionEpoch, movingFrom, movingTo };
 }
