@@ -44,9 +44,9 @@ export interface StoredRecord {
 /** Reads as a consumer would, from the start of the log. */
 export function batchesOf(log: PartitionLog, maxBytes = 1 << 20): Batch[] {
   const batches: Batch[] = [];
-  for (let offset = log.startOffset; offset < log.committedOffset; offset = batches.at(-1)!.nextOffset) {
-    const read = readLog(log.contents, { offset, endOffset: log.committedOffset, maxBytes, atLeastOneBatch: true });
-    if (!read) throw new Error(`A consumer is stuck at ${offset}, below the end at ${log.committedOffset}.`);
+  for (let offset = log.startOffset; offset < log.safeOffset; offset = batches.at(-1)!.nextOffset) {
+    const read = readLog(log.contents, { offset, endOffset: log.safeOffset, maxBytes, atLeastOneBatch: true });
+    if (!read) throw new Error(`A consumer is stuck at ${offset}, below the end at ${log.safeOffset}.`);
     batches.push(...batchesIn(read.region.read()));
   }
   return batches;

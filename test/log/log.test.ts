@@ -42,10 +42,10 @@ describe('durability', () => {
     void log.append(batchOf([['a', '1']], 0), DURABLE).then(() => (isAnswered = true));
     process.clock.advanceMs(0);
     await new Promise(setImmediate);
-    expect([disk.sizeOf(FIRST_SEGMENT) > 0, isAnswered, log.committedOffset]).toEqual([true, false, 0]);
+    expect([disk.sizeOf(FIRST_SEGMENT) > 0, isAnswered, log.safeOffset]).toEqual([true, false, 0]);
 
     await process.settle();
-    expect([isAnswered, log.committedOffset]).toEqual([true, 1]);
+    expect([isAnswered, log.safeOffset]).toEqual([true, 1]);
   });
 
   test('one sync of the journal covers the appends of a turn to every partition', async () => {
@@ -61,7 +61,7 @@ describe('durability', () => {
     await expect(append([['a', '1']])).rejects.toThrow('stuck');
     disk.failsSyncs = false;
     await expect(append([['b', '2']])).rejects.toThrow('stuck');
-    expect(log.committedOffset).toBe(0);
+    expect(log.safeOffset).toBe(0);
     expect((await process.directory.failed).message).toContain('EIO');
   });
 

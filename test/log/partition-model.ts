@@ -55,7 +55,7 @@ export class PartitionModel {
 
   observe(): void {
     if (!this.#log) return;
-    this.#seenOffset = Math.max(this.#seenOffset, this.#log.committedOffset);
+    this.#seenOffset = Math.max(this.#seenOffset, this.#log.safeOffset);
     this.#highestStart = Math.max(this.#highestStart, this.#log.startOffset);
   }
 
@@ -80,7 +80,7 @@ export class PartitionModel {
   deleteSomeRecords(): void {
     const log = this.#log;
     if (!log) return;
-    const offset = Math.min(log.startOffset + this.#random.below(30), log.committedOffset);
+    const offset = Math.min(log.startOffset + this.#random.below(30), log.safeOffset);
     log.deleteBefore(offset).then(
       () => this.#log === log && (this.#promisedStart = Math.max(this.#promisedStart, offset)),
       () => {},
@@ -115,7 +115,7 @@ export class PartitionModel {
     if (!log) return;
     const records = recordsOf(log, this.#random.pick([1, 700, 1 << 20]));
     const expected = [...this.#written.values()]
-      .filter(({ offset }) => offset >= log.startOffset && offset < log.committedOffset)
+      .filter(({ offset }) => offset >= log.startOffset && offset < log.safeOffset)
       .sort((a, b) => a.offset - b.offset);
     if (!this.settings.compaction) assert.deepEqual(records, expected);
 

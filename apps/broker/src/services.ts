@@ -8,7 +8,7 @@ import type { ProducerIds } from './controller/producer-ids.ts';
 import type { GroupCoordinator } from './groups/index.ts';
 import type { Quorum } from './quorum/index.ts';
 import type { Partitions } from './replication/partitions.ts';
-import type { ReplicaFetches } from './replication/replica-fetches.ts';
+import type { ReplicaSessions } from './replication/replica-sessions.ts';
 
 /** What every node has, whatever its roles, and so what the handlers of the controller listener work with. */
 export interface NodeServices {
@@ -27,7 +27,7 @@ export interface NodeServices {
 /** What the handlers of a broker's listeners work with. */
 export interface Services extends NodeServices {
   readonly partitions: Partitions;
-  readonly replicaFetches: ReplicaFetches;
+  readonly replicaSessions: ReplicaSessions;
   readonly groups: GroupCoordinator;
   readonly producerIds: ProducerIds;
   readonly inspector: BatchInspector;

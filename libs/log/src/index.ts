@@ -9,6 +9,6 @@ export { DamagedLogError, isOutOfSpace, LogClosedError, StorageError, SyncError 
 export { NO_EPOCH, type EpochEnd } from './partition/leader-epochs.ts';
 export { readLog, replayLog, warmLog, type LogRead } from './partition/log-reader.ts';
 export type { PartitionLog } from './partition/partition-log.ts';
-export { KEEP_EVERYTHING, type LogSettings, type PartitionId } from './partition/settings.ts';
+export { KEEP_EVERYTHING, partitionKey, type LogSettings, type PartitionId } from './partition/settings.ts';
 export { findBatchByTime } from './partition/time-lookup.ts';
 export { FileRegion } from './segments/file-region.ts';

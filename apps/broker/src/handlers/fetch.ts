@@ -10,7 +10,7 @@ export const fetch = handle(Fetch, {
       ? permission('cluster-action', 'cluster')
       : topics.map(({ topic, topicId }) => permission('read', topic ? { topic } : { topicId })),
   async answer(request, services, call) {
-    if (request.replicaState.replicaId >= 0) return services.replicaFetches.answer(request);
+    if (request.replicaState.replicaId >= 0) return services.replicaSessions.answer(request);
     // Session 0 in every answer declines sessions (KIP-227), so a consumer that continues one is mistaken.
     if (request.sessionEpoch > 0) return { errorCode: ErrorCode.FetchSessionIdNotFound, responses: [] };
     return { responses: await new ConsumerFetch(request, services, call).complete() };

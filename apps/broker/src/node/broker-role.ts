@@ -8,7 +8,7 @@ import { Dispatcher } from '../dispatch/dispatcher.ts';
 import { GroupCoordinator } from '../groups/index.ts';
 import { HANDLERS } from '../handlers/index.ts';
 import { Partitions } from '../replication/partitions.ts';
-import { ReplicaFetches } from '../replication/replica-fetches.ts';
+import { ReplicaSessions } from '../replication/replica-sessions.ts';
 import type { Services } from '../services.ts';
 import type { ControlPlane } from './control-plane.ts';
 import { formatDataDirectories, openDataDirectories } from './data-directories.ts';
@@ -46,12 +46,12 @@ export async function startBrokerRole(
   const directories = await openDataDirectories(startUp, locked, metadata);
 
   const partitions = new Partitions({ config, environment, metadata, controllerClient, directories, brokerEpoch });
-  const replicaFetches = new ReplicaFetches({ ...node, partitions });
+  const replicaSessions = new ReplicaSessions({ ...node, partitions });
   const groups = new GroupCoordinator({ ...node, partitions });
   const inspector = new BatchInspector(clock, environment.startThread());
   const stopFollowing = feed.onChange((records) => {
     partitions.apply(records);
-    replicaFetches.refresh();
+    replicaSessions.refresh();
     groups.apply(records);
   });
   groups.start();
@@ -61,7 +61,7 @@ export async function startBrokerRole(
     // Clients go first, so that nothing is asked for work while it stops.
     await server.close();
     groups.close();
-    replicaFetches.close();
+    replicaSessions.close();
     partitions.close();
     await inspector.close();
   });
@@ -69,7 +69,7 @@ export async function startBrokerRole(
   const services = {
     ...node,
     partitions,
-    replicaFetches,
+    replicaSessions,
     groups,
     inspector,
     producerIds: new ProducerIds(controllerClient),

@@ -2,6 +2,7 @@ import type { PartitionLog } from '@millrace/log';
 import type { Clock } from '@millrace/service';
 import type { TopicConfig } from '../config/index.ts';
 import type { MetadataImage, PartitionMetadata } from '../controller/metadata-image.ts';
+import { minIsrOf } from '../controller/partitions/next-partition.ts';
 import type { IsrProposal } from './isr-proposals.ts';
 
 export interface LeaderContext {
@@ -55,9 +56,8 @@ export class InSyncReplicas {
 
   /** Never below the controller's number, on which the eligible leader replicas rest. */
   get minimum(): number {
-    const { minIsr, replicas, movingFrom, movingTo } = this.#partition.metadata;
-    const replicaCount = movingTo.length > 0 ? Math.min(movingFrom.length, movingTo.length) : replicas.length;
-    return Math.max(minIsr, Math.min(this.#partition.config['min.insync.replicas'], replicaCount));
+    const { metadata, config } = this.#partition;
+    return Math.max(metadata.minIsr, minIsrOf(metadata, config['min.insync.replicas']));
   }
 
   get areEnough(): boolean {

@@ -82,9 +82,9 @@ export class Leadership {
     switch (verdict.kind) {
       case 'next': {
         log.skipLostOffsets(this.epoch);
-        const committed = log.append(batch, { leaderEpoch: this.epoch, durable });
+        const safe = log.append(batch, { leaderEpoch: this.epoch, durable });
         const { baseOffset, nextOffset, maxTimestamp } = batch;
-        return this.#acknowledge(committed, { baseOffset, nextOffset, maxTimestamp }, acks, timeoutMs);
+        return this.#acknowledge(safe, { baseOffset, nextOffset, maxTimestamp }, acks, timeoutMs);
       }
       case 'duplicate':
         return this.#acknowledge(log.confirm(verdict.original.nextOffset, durable), verdict.original, acks, timeoutMs);
@@ -149,13 +149,13 @@ export class Leadership {
   }
 
   #acknowledge(
-    committed: Promise<void>,
+    safe: Promise<void>,
     appended: Appended & { nextOffset: number },
     acks: Acks,
     timeoutMs: number,
   ): Promise<Appended | Refusal> {
     const { log } = this.partition;
-    return committed.then(() => {
+    return safe.then(() => {
       // Under another leader, the high watermark says nothing about this batch.
       if (this.#isOver) return NOT_LEADER;
       if (acks !== 'all' || log.highWatermark >= appended.nextOffset) return appended;

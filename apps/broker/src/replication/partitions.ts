@@ -6,12 +6,12 @@ import type { ControllerClient } from '../controller/controller-client.ts';
 import type { MetadataImage, PartitionMetadata, TopicMetadata } from '../controller/metadata-image.ts';
 import type { MetadataRecord } from '../controller/metadata-records.ts';
 import type { Environment } from '../environment.ts';
-import { Followers } from './followers.ts';
 import type { LeaderContext } from './in-sync-replicas.ts';
 import { IsrProposals } from './isr-proposals.ts';
 import type { Leadership } from './leadership.ts';
 import { logSettingsOf } from './log-settings.ts';
 import { Partition } from './partition.ts';
+import { ReplicaFetchers } from './replica-fetchers.ts';
 import { replicationMetrics } from './replication-metrics.ts';
 import { Throttle } from './throttle.ts';
 
@@ -34,7 +34,7 @@ export class Partitions {
   readonly #followerThrottle: Throttle;
   readonly #options: PartitionsOptions;
   readonly #byTopicId = new Map<string, Map<number, Partition>>();
-  readonly #followers: Followers;
+  readonly #fetchers: ReplicaFetchers;
   readonly #proposals: IsrProposals;
   readonly #leaderContext: LeaderContext;
   readonly #reviewed = new Set<Partition>();
@@ -49,7 +49,7 @@ export class Partitions {
     this.directories = directories;
     this.leaderThrottle = new Throttle(nodeId, clock);
     this.#followerThrottle = new Throttle(nodeId, clock);
-    this.#followers = new Followers(metadata, environment, {
+    this.#fetchers = new ReplicaFetchers(metadata, environment, {
       config,
       brokerEpoch,
       clock,
@@ -166,7 +166,7 @@ export class Partitions {
       );
       partition.log.settings = settings;
       partition.update(metadata, config);
-      this.#followers.update(partition);
+      this.#fetchers.update(partition);
       if (partition.leadership?.needsReviews) this.#reviewed.add(partition);
       else this.#reviewed.delete(partition);
     }
@@ -200,7 +200,7 @@ export class Partitions {
   }
 
   #stop(partition: Partition): void {
-    this.#followers.remove(partition);
+    this.#fetchers.remove(partition);
     this.#reviewed.delete(partition);
     partition.resign();
   }

@@ -1,3 +1,4 @@
+import { partitionKey } from '@millrace/log';
 import { ErrorCode, errorName, Fetch, type FetchResponse, type RequestInput } from '@millrace/protocol';
 import { formatEndpoint, type Clock, type Logger } from '@millrace/service';
 import type { BrokerConfig } from '../config/index.ts';
@@ -28,8 +29,6 @@ interface Followed {
 const FETCH_VERSION = 17;
 const FAILURE_PAUSE_MS = 1000;
 
-const keyOf = (topicId: string, index: number): string => `${topicId}:${index}`;
-
 /** Copies the partitions that one other broker leads. After the first, each fetch names only what has changed. */
 export class ReplicaFetcher {
   readonly #peer: Peer;
@@ -53,7 +52,7 @@ export class ReplicaFetcher {
 
   add(partition: Partition): void {
     const { topicId, index, leaderEpoch } = partition.metadata;
-    this.#followed.set(keyOf(topicId, index), {
+    this.#followed.set(partitionKey(topicId, index), {
       partition,
       leaderEpoch,
       isInSession: false,
@@ -64,7 +63,7 @@ export class ReplicaFetcher {
   }
 
   remove({ metadata }: Partition): void {
-    this.#followed.delete(keyOf(metadata.topicId, metadata.index));
+    this.#followed.delete(partitionKey(metadata.topicId, metadata.index));
     this.#restart();
   }
 
@@ -174,13 +173,15 @@ export class ReplicaFetcher {
 
   #copy(topicId: string, answer: FetchResponse['responses'][number]['partitions'][number]): Promise<void> | undefined {
     const { clock, logger, throttle } = this.#context;
-    const key = keyOf(topicId, answer.partitionIndex);
+    const key = partitionKey(topicId, answer.partitionIndex);
     const followed = this.#followed.get(key);
     if (!followed?.isInSession) return undefined;
     if (this.#isThrottled(followed)) throttle.spend(answer.records?.length ?? 0);
 
     const isCurrent = (): boolean => this.#followed.get(key) === followed;
-    const markChanged = (): void => void (isCurrent() && this.#changed.add(followed));
+    const markChanged = (): void => {
+      if (isCurrent()) this.#changed.add(followed);
+    };
     const copied = copyFromLeader(followed.partition, answer, { isCurrent, markChanged, logger })?.then(
       markChanged,
       (error: unknown) => {

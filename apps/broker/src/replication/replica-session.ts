@@ -1,3 +1,4 @@
+import { partitionKey } from '@millrace/log';
 import { ErrorCode, type FetchRequest } from '@millrace/protocol';
 import type { Clock, Logger } from '@millrace/service';
 import type { MetadataImage } from '../controller/metadata-image.ts';
@@ -100,7 +101,7 @@ export class ReplicaSession {
   #takeIn({ topics, forgottenTopicsData }: FetchRequest): void {
     for (const { topicId, partitions } of topics) {
       for (const wanted of partitions) {
-        const key = `${topicId}:${wanted.partition}`;
+        const key = partitionKey(topicId, wanted.partition);
         const entry = this.#entries.get(key) ?? this.#newEntry(topicId, wanted);
         this.#entries.set(key, entry);
         entry.wanted = wanted;
@@ -109,7 +110,7 @@ export class ReplicaSession {
       }
     }
     for (const { topicId, partitions } of forgottenTopicsData) {
-      for (const key of partitions.map((index) => `${topicId}:${index}`)) {
+      for (const key of partitions.map((index) => partitionKey(topicId, index))) {
         const entry = this.#entries.get(key);
         if (!entry) continue;
         entry.watched?.unwatch(entry.markDue);

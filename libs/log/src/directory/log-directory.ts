@@ -112,7 +112,7 @@ export class LogDirectory {
     return directory;
   }
 
-  /** Resolves when a sync has failed. Nothing is committed from then on, and the process should end. */
+  /** Resolves when a sync has failed. Nothing is acknowledged from then on, and the process should end. */
   get failed(): Promise<Error> {
     return this.#failStop.failed;
   }
@@ -138,12 +138,12 @@ export class LogDirectory {
   }
 
   find(id: PartitionId): PartitionLog | undefined {
-    return this.#logs.get(partitionKey(id));
+    return this.#logs.get(partitionKey(id.topicId, id.partition));
   }
 
   /** Adds the log if it is new. It touches the disk only at its first append. */
   logOf(id: PartitionId, settings: LogSettings): PartitionLog {
-    const log = this.#logs.get(partitionKey(id));
+    const log = this.find(id);
     if (log) return Object.assign(log, { settings });
     const folder = new PartitionFolder(this.#pool, `${this.path}/${folderName(id)}`, id.topicId, false);
     return this.#add(id, new LogContents(folder), settings);
@@ -151,9 +151,9 @@ export class LogDirectory {
 
   /** Either the topic is gone from the metadata, or the log has been restarted at 0: else a crash could bring it back. */
   delete(id: PartitionId): void {
-    const log = this.#logs.get(partitionKey(id));
+    const log = this.find(id);
     if (!log) return;
-    this.#logs.delete(partitionKey(id));
+    this.#logs.delete(partitionKey(id.topicId, id.partition));
     this.#checkpointer.forget(log);
     log.close();
     try {
@@ -196,7 +196,7 @@ export class LogDirectory {
 
   #add(id: PartitionId, contents: LogContents, settings: LogSettings): PartitionLog {
     const log = new PartitionLog(id, contents, settings, this.#host);
-    this.#logs.set(partitionKey(id), log);
+    this.#logs.set(partitionKey(id.topicId, id.partition), log);
     return log;
   }
 

@@ -47,7 +47,7 @@ export async function recoverDirectory(
   const begin = (id: PartitionId, exists: boolean, summary?: LogSummary): LogRecovery => {
     const folder = new PartitionFolder(pool, `${path}/${folderName(id)}`, id.topicId, exists);
     const recovery = new LogRecovery(id, folder, summary, context);
-    recoveries.set(partitionKey(id), recovery);
+    recoveries.set(partitionKey(id.topicId, id.partition), recovery);
     return recovery;
   };
 
@@ -69,7 +69,7 @@ export async function recoverDirectory(
       const { topicId, partition } = entry;
       const topic = topics.get(topicId);
       if (topic === undefined) continue;
-      (recoveries.get(partitionKey(entry)) ?? begin({ topicId, topic, partition }, false)).replay(entry);
+      (recoveries.get(partitionKey(topicId, partition)) ?? begin({ topicId, topic, partition }, false)).replay(entry);
     }
   }
 

@@ -101,7 +101,10 @@ export class NodeDisk implements Disk {
 
   lock(path: string): (() => void) | undefined {
     const descriptor = fs.openSync(path, 'a');
-    if (!this.#system().tryLock(descriptor)) return void fs.closeSync(descriptor);
+    if (!this.#system().tryLock(descriptor)) {
+      fs.closeSync(descriptor);
+      return undefined;
+    }
     this.#lockDescriptors.set(dirname(path), descriptor);
     return () => {
       this.#lockDescriptors.delete(dirname(path));

@@ -1,7 +1,7 @@
 import type { Clock } from '@millrace/service';
 import type { JournaledWrite } from '../journal/entries.ts';
 import type { Journal } from '../journal/journal.ts';
-import { CommitTracker } from './commit-tracker.ts';
+import { SafeOffsetTracker } from './safe-offset-tracker.ts';
 import type { LogSettings, PartitionId } from './settings.ts';
 
 /** How far ahead offsets are reserved, and so about the size of the gap that a power loss leaves. */
@@ -12,7 +12,7 @@ export interface DurabilityTools {
   readonly journal: Journal;
   /** Syncs the log's own files, and tells the tracker. */
   syncFiles(): void;
-  readonly onCommit: () => void;
+  readonly onSafe: () => void;
 }
 
 /**
@@ -20,7 +20,7 @@ export interface DurabilityTools {
  * bytes are safe too, and it may be full. Then the log syncs its own files, which also slows the producer down.
  */
 export class LogDurability {
-  readonly tracker: CommitTracker;
+  readonly tracker: SafeOffsetTracker;
   readonly #id: PartitionId;
   readonly #tools: DurabilityTools;
   /** All below it is on disk or on its way there. */
@@ -32,7 +32,7 @@ export class LogDurability {
   #cancelTimedSync: (() => void) | undefined;
 
   constructor(id: PartitionId, durableOffset: number, tools: DurabilityTools) {
-    this.tracker = new CommitTracker(durableOffset, tools.onCommit);
+    this.tracker = new SafeOffsetTracker(durableOffset, tools.onSafe);
     this.#id = id;
     this.#tools = tools;
     this.#securedOffset = durableOffset;

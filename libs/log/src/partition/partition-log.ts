@@ -27,7 +27,7 @@ export interface LogHost {
 
 export interface AppendOptions {
   readonly leaderEpoch: number;
-  /** Whether the batch must be on disk before it is committed. */
+  /** Whether the batch must be on disk before it counts as safe. */
   readonly durable: boolean;
 }
 
@@ -35,14 +35,14 @@ const CHECKPOINT_RETRY_MS = 500;
 
 /**
  * One partition's log. An append takes its offsets at once, is written with the others of its event-loop turn, and is
- * committed, and so readable, once it is as safe as it asked to be.
+ * safe once it is as durable as it asked to be. Whoever replicates the log moves its high watermark.
  */
 export class PartitionLog {
   readonly id: PartitionId;
   readonly contents: LogContents;
   durability: LogDurability;
   settings: LogSettings;
-  /** Called when more has been written or committed. It must not append. */
+  /** Called when more has been written, or has become safe. It must not append. */
   onProgress: (() => void) | undefined;
   readonly #host: LogHost;
   /** Spreads the rolls of partitions that were created together. */
@@ -65,8 +65,8 @@ export class PartitionLog {
     return this.contents.startOffset;
   }
 
-  get committedOffset(): number {
-    return Math.min(this.durability.tracker.committedOffset, this.contents.nextOffset);
+  get safeOffset(): number {
+    return Math.min(this.durability.tracker.safeOffset, this.contents.nextOffset);
   }
 
   get highWatermark(): number {
@@ -92,24 +92,24 @@ export class PartitionLog {
     return this.#truncation !== undefined;
   }
 
-  /** Raises the high watermark, but never past what is committed here. Returns whether it rose. */
+  /** Raises the high watermark, but never past what is safe here. Returns whether it rose. */
   advanceHighWatermark(offset: number): boolean {
-    const highWatermark = Math.min(offset, this.committedOffset);
+    const highWatermark = Math.min(offset, this.safeOffset);
     if (highWatermark <= this.highWatermark || this.#isClosed) return false;
     this.contents.highWatermark = highWatermark;
     this.#host.markChanged(this);
     return true;
   }
 
-  /** Stamps the batch with its offset, and resolves when it is committed. The caller may reuse its bytes at once. */
+  /** Stamps the batch with its offset, and resolves when it is safe. The caller may reuse its bytes at once. */
   append(batch: Batch, { leaderEpoch, durable }: AppendOptions): Promise<void> {
     if (this.#isClosed || this.#truncation) return Promise.reject(this.#closedError());
     batch.stamp(this.endOffset, leaderEpoch);
     this.contents.producers.remember(batch, this.#host.clock.now(), this.contents.nextOffset);
     this.#stagedMustBeDurable ||= durable;
-    const committed = this.durability.tracker.whenCommitted(batch.nextOffset);
+    const safe = this.durability.tracker.whenSafe(batch.nextOffset);
     this.#host.stage(this, batch, this.#staged);
-    return committed;
+    return safe;
   }
 
   /** Appends a leader's batches as they are, and resolves when they are on disk. Compaction may have left gaps. */
@@ -121,9 +121,9 @@ export class PartitionLog {
       this.#staged.push(batch);
     }
     this.#stagedMustBeDurable = true;
-    const committed = this.durability.tracker.whenCommitted(this.endOffset);
+    const safe = this.durability.tracker.whenSafe(this.endOffset);
     this.flush();
-    return committed;
+    return safe;
   }
 
   /**
@@ -164,7 +164,7 @@ export class PartitionLog {
   /** Waits for an earlier append on behalf of its retry, which may ask for more safety than the original did. */
   async confirm(nextOffset: number, durable: boolean): Promise<void> {
     const { tracker } = this.durability;
-    await tracker.whenCommitted(nextOffset);
+    await tracker.whenSafe(nextOffset);
     if (durable && tracker.durableOffset < nextOffset) await this.#host.sync(this);
   }
 
@@ -197,7 +197,7 @@ export class PartitionLog {
     return { paths: files.paths, done };
   }
 
-  /** Refuses further appends, and fails those that are not committed. */
+  /** Refuses further appends, and fails those that are not safe yet. */
   close(): void {
     this.#isClosed = true;
     this.#staged.length = 0;
@@ -212,7 +212,7 @@ export class PartitionLog {
       clock,
       journal,
       syncFiles,
-      onCommit: () => this.onProgress?.(),
+      onSafe: () => this.onProgress?.(),
     });
   }
 

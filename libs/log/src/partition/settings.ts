@@ -4,8 +4,7 @@ export interface PartitionId {
   readonly partition: number;
 }
 
-export const partitionKey = ({ topicId, partition }: Pick<PartitionId, 'topicId' | 'partition'>): string =>
-  `${topicId}:${partition}`;
+export const partitionKey = (topicId: string, partition: number): string => `${topicId}:${partition}`;
 
 export const folderName = ({ topic, partition }: PartitionId): string => `${topic}-${partition}`;
 

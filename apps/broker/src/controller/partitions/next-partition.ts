@@ -44,7 +44,7 @@ export function nextPartition(
   const { replicas, movingFrom, movingTo } = canEndMove(moving, candidates, rules)
     ? settledOn(moving.movingTo)
     : moving;
-  const minIsr = minIsrOf({ replicas, movingFrom, movingTo }, rules);
+  const minIsr = minIsrOf({ replicas, movingFrom, movingTo }, rules.minInSyncReplicas);
   const isr = candidates.isr.filter((id) => replicas.includes(id));
   const elr = isr.length >= minIsr ? [] : candidates.elr.filter((id) => replicas.includes(id));
 
@@ -106,7 +106,7 @@ function startMove(current: Placement, target: readonly number[], { isr, elr }: 
 function canEndMove(placement: Placement, { isr, elr }: Candidates, rules: PartitionRules): boolean {
   const { movingFrom, movingTo } = placement;
   if (!isMoving(placement) || !movingTo.every((id) => movingFrom.includes(id) || isr.includes(id))) return false;
-  const minIsr = minIsrOf(settledOn(movingTo), rules);
+  const minIsr = minIsrOf(settledOn(movingTo), rules.minInSyncReplicas);
   const keepsEnough = (holders: readonly number[]): boolean =>
     holders.filter((id) => movingTo.includes(id)).length >= Math.min(holders.length, minIsr);
   return keepsEnough(isr) && keepsEnough([...isr, ...elr]);
@@ -116,7 +116,8 @@ function settledOn(replicas: readonly number[]): Placement {
   return { replicas: [...replicas], movingFrom: [], movingTo: [] };
 }
 
-function minIsrOf(placement: Placement, { minInSyncReplicas }: PartitionRules): number {
+/** The setting counts as at most the number of replicas. */
+export function minIsrOf(placement: Placement, minInSyncReplicas: number): number {
   const { replicas, movingFrom, movingTo } = placement;
   return Math.min(
     minInSyncReplicas,

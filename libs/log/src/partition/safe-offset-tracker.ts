@@ -10,13 +10,13 @@ interface Waiter {
 }
 
 /**
- * Decides how much of a log may be acknowledged and read.
+ * Decides how much of a log is safe, as far as this disk goes.
  *
- * Invariant: every offset below `committedOffset` is written, is on disk if its append asked for that, and is otherwise
+ * Invariant: every offset below `safeOffset` is written, is on disk if its append asked for that, and is otherwise
  * covered by a reservation on disk, so that no power loss can hand it out again. It never falls.
  */
-export class CommitTracker {
-  #committedOffset: number;
+export class SafeOffsetTracker {
+  #safeOffset: number;
   #writtenOffset: number;
   #durableOffset: number;
   #reservedOffset = 0;
@@ -25,15 +25,15 @@ export class CommitTracker {
   /** Writes that are safe in the journal, behind earlier ones that still wait for a sync of their segment. */
   readonly #journaledAhead: OffsetRange[] = [];
   #waiters: Waiter[] = [];
-  readonly #onCommit: () => void;
+  readonly #onSafe: () => void;
 
-  constructor(durableOffset: number, onCommit: () => void) {
-    this.#onCommit = onCommit;
-    this.#committedOffset = this.#writtenOffset = this.#durableOffset = durableOffset;
+  constructor(durableOffset: number, onSafe: () => void) {
+    this.#onSafe = onSafe;
+    this.#safeOffset = this.#writtenOffset = this.#durableOffset = durableOffset;
   }
 
-  get committedOffset(): number {
-    return this.#committedOffset;
+  get safeOffset(): number {
+    return this.#safeOffset;
   }
 
   get durableOffset(): number {
@@ -44,8 +44,8 @@ export class CommitTracker {
     return this.#reservedOffset;
   }
 
-  whenCommitted(offset: number): Promise<void> {
-    if (offset <= this.#committedOffset) return Promise.resolve();
+  whenSafe(offset: number): Promise<void> {
+    if (offset <= this.#safeOffset) return Promise.resolve();
     return new Promise((resolve, reject) => this.#waiters.push({ offset, resolve, reject }));
   }
 
@@ -86,16 +86,16 @@ export class CommitTracker {
     }
     while (heldBack.length > 0 && heldBack[0]!.nextOffset <= this.#durableOffset) heldBack.shift();
 
-    const safeOffset = Math.max(this.#durableOffset, this.#reservedOffset);
-    const offset = Math.min(heldBack[0]?.baseOffset ?? this.#writtenOffset, safeOffset);
+    const coveredOffset = Math.max(this.#durableOffset, this.#reservedOffset);
+    const offset = Math.min(heldBack[0]?.baseOffset ?? this.#writtenOffset, coveredOffset);
     // A reservation may end inside a batch, and a reader must never be promised part of one.
     const isBatchBoundary = offset !== this.#reservedOffset;
-    const committedOffset = isBatchBoundary ? offset : this.#durableOffset;
-    if (committedOffset <= this.#committedOffset) return;
+    const safeOffset = isBatchBoundary ? offset : this.#durableOffset;
+    if (safeOffset <= this.#safeOffset) return;
 
-    this.#committedOffset = committedOffset;
-    this.#settleWaiters((waiter) => waiter.offset <= committedOffset);
-    this.#onCommit();
+    this.#safeOffset = safeOffset;
+    this.#settleWaiters((waiter) => waiter.offset <= safeOffset);
+    this.#onSafe();
   }
 
   #settleWaiters(isSettled: (waiter: Waiter) => boolean, error?: Error): void {

@@ -6,7 +6,7 @@ import type { Partition } from './partition.ts';
 import { ReplicaFetcher, type FetcherContext } from './replica-fetcher.ts';
 
 /** Keeps each partition that another broker leads with the fetcher for that broker. */
-export class Followers {
+export class ReplicaFetchers {
   readonly #metadata: MetadataImage;
   readonly #environment: Environment;
   readonly #context: FetcherContext;

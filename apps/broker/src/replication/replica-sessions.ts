@@ -2,7 +2,7 @@ import { ErrorCode, type Fetch, type FetchRequest, type ResponseInput } from '@m
 import { ReplicaSession, type SessionContext } from './replica-session.ts';
 
 /** Answers the fetches of followers. Each broker has one session, which bounds their memory (KIP-227). */
-export class ReplicaFetches {
+export class ReplicaSessions {
   readonly #context: SessionContext;
   readonly #sessions = new Map<number, ReplicaSession>();
   #lastSessionId = 0;
