@@ -11,8 +11,8 @@ import type { Figures, Workload } from '../workload.ts';
 
 const ROUNDS = 3;
 /** Three new processes take this long to compile their hot paths and grow their journals. */
-const WARM_UP_SECONDS = 6;
-const ROUND_LIMIT_BYTES = 1e9;
+const WARM_UP_SECONDS = 12;
+const ROUND_LIMIT_BYTES = 2e9;
 const STEADY_SECONDS = 60;
 
 const durable = { partitionCount: 6, connectionCount: 6, requestsInFlight: 5, isIdempotent: true };
