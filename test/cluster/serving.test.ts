@@ -72,6 +72,25 @@ test("a producer's second batch cannot overtake a first that was refused", async
   await expectValues(first, 'late', ['a', 'b']);
 });
 
+test('the batch behind a refused one is told to come again too, and is not called out of order', async () => {
+  const client = await Client.of(first);
+  const batch = (baseSequence) => batchOf([String(baseSequence)], { producerId: 7, producerEpoch: 0, baseSequence });
+  const codeOf = async (sequence) => (await client.produce('handed-over', batch(sequence))).errorCode;
+  const leadBy = async (replicas) => {
+    await admin.reassign('handed-over', replicas);
+    await admin.elect('handed-over', 'preferred', [0]);
+  };
+  await admin.createTopic('handed-over', [[1, 2, 3]]);
+  expect(await codeOf(0)).toBe(ErrorCode.None);
+  await leadBy([2, 1, 3]);
+  expect(await codeOf(1)).toBe(ErrorCode.NotLeaderOrFollower);
+  await leadBy([1, 2, 3]);
+
+  expect(await codeOf(2)).toBe(ErrorCode.NotLeaderOrFollower);
+  expect([await codeOf(1), await codeOf(2)]).toEqual([ErrorCode.None, ErrorCode.None]);
+  expect(await codeOf(9)).toBe(ErrorCode.OutOfOrderSequenceNumber);
+});
+
 test('a follower that lags leaves the ISR, holds acks=all up where it is needed, and comes back', async () => {
   // Neither leads the quorum, so the cut leaves their sessions with the controller alone.
   const controller = await eventually(() => cluster.quorumLeader());

@@ -1,10 +1,9 @@
-import { randomInt } from 'node:crypto';
-import { isFree } from '@millrace/testing';
+import { isFree, randomPort } from '@millrace/testing';
 
-/** An offset at which all these ports are free, below the range from which the system hands out ports. */
+/** An offset at which all these ports are free. They must lie within 1,000 of each other. */
 export async function freePortOffset(ports: readonly number[]): Promise<number> {
   for (let attempt = 0; attempt < 20; attempt++) {
-    const offset = randomInt(5000, 20_000);
+    const offset = randomPort() - Math.min(...ports);
     const free = await Promise.all(ports.map((port) => isFree(port + offset)));
     if (free.every(Boolean)) return offset;
   }

@@ -2,6 +2,6 @@ export { BrokerProcess, MILLRACE_BIN, startBrokerProcess } from './broker-proces
 export { ManualClock } from './manual-clock.ts';
 export { SimulatedDisk, type Crash } from './disk/simulated-disk.ts';
 export { Random } from './random.ts';
-export { isFree } from './cluster/free-port.ts';
+export { isFree, randomPort } from './cluster/free-port.ts';
 export type { NodeProcess } from './cluster/node-process.ts';
 export { ProcessCluster, type ClusterOptions } from './cluster/process-cluster.ts';

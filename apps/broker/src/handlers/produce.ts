@@ -4,8 +4,8 @@ import { handle, type Call } from '../dispatch/handler.ts';
 import { permission } from '../dispatch/permission.ts';
 import { isRefusal, refusal, type Refusal } from '../refusal.ts';
 import { appendFromClient, type BatchRefusal, type ClientAppend } from '../replication/client-append.ts';
-import { FirstBatches } from '../replication/first-batches.ts';
 import { NOT_LEADER, type Acks, type Appended, type Leadership } from '../replication/leadership.ts';
+import { RefusedBatches, sequenceOf } from '../replication/refused-batches.ts';
 
 type PartitionResponse = Omit<ProduceResponse['responses'][number]['partitionResponses'][number], 'currentLeader'>;
 
@@ -34,7 +34,7 @@ export const produce = handle(Produce, {
       inlineUntilMs: services.clock.monotonicMs() + MAX_INLINE_MS,
       connection: call.connection,
     };
-    const firstBatches = FirstBatches.of(call.connection, services.clock);
+    const refusedBatches = RefusedBatches.of(call.connection, services.clock);
     const waits: Promise<void>[] = [];
 
     const responses = request.topicData.map(({ name, partitionData }) => {
@@ -44,14 +44,14 @@ export const produce = handle(Produce, {
         const response = unanswered(index);
         const found = services.partitions.leadershipOf(name, index);
         const leadership = typeof found === 'number' ? undefined : found;
-        const attempt = isValidName ? firstBatches.begin(name, index, records, leadership?.partition.log) : undefined;
+        const sequenced = isValidName ? sequenceOf(name, index, records) : undefined;
         const finish = (result: Appended | BatchRefusal): void => {
           report(response, result, leadership, call);
-          if (typeof attempt === 'object') firstBatches.end(attempt, response.errorCode);
+          if (sequenced) refusedBatches.noteAnswer(sequenced, response.errorCode);
         };
 
         const refused = topicRefusal ?? (found === ErrorCode.UnknownTopicOrPartition ? UNKNOWN_PARTITION : undefined);
-        const mayAppend = leadership && attempt !== 'too-early';
+        const mayAppend = leadership && !(sequenced && refusedBatches.holdsBack(sequenced, leadership.partition.log));
         const outcome = refused ?? (mayAppend ? appendFromClient(leadership, records, append!, services) : NOT_LEADER);
         if (outcome instanceof Promise) waits.push(outcome.then(finish));
         else finish(outcome);

@@ -59,6 +59,11 @@ export class ProducerStates {
     return this.#byId.has(producerId);
   }
 
+  /** The producer must be known. */
+  wouldLeaveGap(batch: { producerId: number; producerEpoch: number; sequence: number }): boolean {
+    return batch.sequence > sequenceAfter(this.#byId.get(batch.producerId)!.batches.at(-1)!, batch.producerEpoch);
+  }
+
   check(batch: Batch): SequenceVerdict {
     // A producer that has expired cannot know it, so one without state may start at any sequence.
     const batches = this.#byId.get(batch.producerId)?.batches;
@@ -68,8 +73,7 @@ export class ProducerStates {
     const last = batches.at(-1)!;
     if (producerEpoch < last.epoch) return { kind: 'stale-epoch', currentEpoch: last.epoch };
 
-    const startsAgain = producerEpoch > last.epoch || last.lastSequence === MAX_SEQUENCE;
-    const expectedSequence = startsAgain ? 0 : last.lastSequence + 1;
+    const expectedSequence = sequenceAfter(last, producerEpoch);
     if (baseSequence === expectedSequence) return NEXT;
 
     const original = batches
@@ -110,6 +114,10 @@ export class ProducerStates {
     for (const state of this.#byId.values()) if (state.lastAppendMs < timeMs) this.#byId.delete(state.id);
     return this.#byId.size < count;
   }
+}
+
+function sequenceAfter(last: RememberedBatch, producerEpoch: number): number {
+  return producerEpoch > last.epoch || last.lastSequence === MAX_SEQUENCE ? 0 : last.lastSequence + 1;
 }
 
 function summaryOf({

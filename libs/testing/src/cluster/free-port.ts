@@ -4,10 +4,18 @@ import { createServer } from 'node:net';
 
 const taken = new Set<number>();
 
-/** Lies below the range from which the system hands out ports, so it stays free while its node is down. */
+/**
+ * Each of the two test workers has its own half of the ports below those that the system hands out, so a port stays
+ * free while its node is down.
+ */
+export function randomPort(): number {
+  const half = Number(process.env.VITEST_POOL_ID ?? 0) % 2;
+  return randomInt(10_000, 20_000) + half * 11_000;
+}
+
 export async function freePort(): Promise<number> {
   for (let attempt = 0; attempt < 100; attempt++) {
-    const port = randomInt(10_000, 32_000);
+    const port = randomPort();
     if (taken.has(port)) continue;
     taken.add(port);
     if (await isFree(port)) return port;
