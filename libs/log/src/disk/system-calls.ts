@@ -15,6 +15,10 @@ export interface SystemCalls {
 
 const LOCK_EXCLUSIVE_NO_WAIT = 2 | 4;
 const READ_NO_WAIT = 8;
+const IPPROTO_TCP = 6;
+const TCP_NOTSENT_LOWAT = 25;
+/** With a short queue of unsent bytes, serving a consumer that catches up takes half the processor time. */
+const MAX_UNSENT_BYTES = 128 << 10;
 
 /** The magic numbers of ext4, XFS and Btrfs. */
 const LOCAL_FILE_SYSTEMS = [0xef53, 0x5846_5342, 0x9123_683e];
@@ -34,12 +38,15 @@ export function loadSystemCalls(): SystemCalls {
 
   const sendfile = libc.func('long sendfile(int, int, void *, size_t)');
   const preadv2 = libc.func('long preadv2(int, void *, int, long, int)');
+  const setsockopt = libc.func('int setsockopt(int, int, int, void *, int)');
+  const unsentLimit = Int32Array.of(MAX_UNSENT_BYTES);
   const syncfs = libc.func('int syncfs(int)');
   const filePosition = new BigInt64Array(1);
   const oneByteVector = new BigUint64Array([koffi.address(koffi.alloc('char', 1)), 1n]);
   return {
     tryLock,
     sendFile(socket, descriptor, position, length) {
+      setsockopt(socket, IPPROTO_TCP, TCP_NOTSENT_LOWAT, unsentLimit, unsentLimit.byteLength);
       filePosition[0] = BigInt(position);
       return Number(sendfile(socket, descriptor, filePosition, length));
     },
